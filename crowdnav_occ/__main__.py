@@ -1,0 +1,5 @@
+import sys
+
+from crowdnav_occ.cli import main
+
+sys.exit(main())

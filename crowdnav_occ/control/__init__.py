@@ -1,0 +1,1 @@
+"""From perception to a command: route, policy inputs, guard."""

@@ -1,0 +1,1 @@
+"""Baselines, metrics, bag replay and reports."""

@@ -1,0 +1,77 @@
+"""The whole pipeline for one robot, without ROS."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from crowdnav_occ.config import Config
+from crowdnav_occ.control.config import ControlConfig
+from crowdnav_occ.control.pilot import Pilot
+from crowdnav_occ.datatypes import Cloud, Command, Decision, Odometry, Scan
+from crowdnav_occ.errors import UnusableReading
+from crowdnav_occ.networks.occupancy import OccupancyEncoder
+from crowdnav_occ.networks.predictor import Predictor
+from crowdnav_occ.perception.config import PerceptionConfig
+from crowdnav_occ.perception.intake import Intake
+from crowdnav_occ.perception.people import people_in
+from crowdnav_occ.perception.tracker import Tracker
+from crowdnav_occ.robot import Robot
+
+
+class ModelFiles(Config):
+    """Models to use in place of the shipped ones."""
+
+    detector: Path | None = Field(default=None, description="detector model file")
+    predictor: Path | None = Field(default=None, description="predictor model file")
+    occupancy: Path | None = Field(default=None, description="occupancy model file")
+    policy: Path | None = Field(default=None, description="policy model file")
+
+
+class NavigatorConfig(Config):
+    perception: PerceptionConfig = PerceptionConfig()
+    control: ControlConfig = ControlConfig()
+    models: ModelFiles = ModelFiles()
+
+
+class Navigator:
+    """Turns each lidar reading into a velocity command."""
+
+    def __init__(self, robot: Robot, config: NavigatorConfig | None = None) -> None:
+        config = config or NavigatorConfig()
+        self.intake = Intake(robot, config.perception)
+        self.occupancy = OccupancyEncoder(model=config.models.occupancy)
+        self.tracker = Tracker(model=config.models.detector)
+        self.predictor = Predictor(model=config.models.predictor)
+        self.pilot = Pilot(robot, config.control, config.models.policy, self.occupancy.fingerprint)
+
+    def step(
+        self,
+        scan: Scan | Cloud,
+        odometry: Odometry | None,
+        goal: Sequence[float] | None = None,
+        *,
+        path: ArrayLike | None = None,
+        detections: ArrayLike | None = None,
+    ) -> Decision:
+        """Decide on one reading. Without a goal or without odometry it only perceives.
+
+        All in the odometry frame: `goal` is (x, y) or (x, y, heading); `path` is (n, 2) points of a global plan
+        that ends at the goal; `detections` is (n, 2) people from your own detector, replacing the built-in one.
+        """
+        try:
+            sweeps = self.intake.read(scan, odometry)
+        except UnusableReading as fault:
+            self.pilot.stop()
+            return Decision(Command(), (), guarded=True, status=str(fault))
+        latents = self.occupancy.update(sweeps)
+        tracks = self.tracker.update(sweeps, detections)
+        forecasts = self.predictor.update(sweeps["stamp"], tracks)
+        command, guarded, status = self.pilot.step(sweeps, odometry, forecasts, latents, goal, path)
+        return Decision(command, people_in(tracks[0], None if odometry else sweeps[0]), guarded, status)
+
+    def reset(self) -> None:
+        """Forget everything seen so far."""
+        for stage in (self.intake, self.occupancy, self.tracker, self.predictor, self.pilot):
+            stage.reset()

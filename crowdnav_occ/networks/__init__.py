@@ -1,0 +1,1 @@
+"""The learned stages and their model files."""

@@ -1,0 +1,62 @@
+"""Model files: TorchScript with a header that says what the model is and what it was trained for."""
+
+import json
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from crowdnav_occ.errors import InputError
+from crowdnav_occ.files import replacing
+from crowdnav_occ.paths import shipped
+
+FORMAT_VERSION = 1
+_HEADER = "header.json"
+
+
+def model_path(kind: str, chosen: Path | None = None) -> Path:
+    return chosen.expanduser() if chosen else shipped("models") / f"{kind}.pt"
+
+
+def save_model(network: torch.nn.Module, path: Path, kind: str, **facts: Any) -> None:
+    """Script `network` and write it, with `facts` (plain JSON values) in its header."""
+    header = json.dumps({"format_version": FORMAT_VERSION, "kind": kind, **facts})
+    with replacing(path) as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*torch.jit.*")
+        torch.jit.save(torch.jit.script(network), scratch, _extra_files={_HEADER: header})
+        _drop_source_paths(scratch)
+
+
+def _drop_source_paths(path: Path) -> None:
+    """TorchScript's debug records name the files of the machine that exported it."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist() if not name.endswith(".debug_pkl")}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(f"model/{name.split('/', 1)[1]}"), content)
+
+
+def load_model(kind: str, chosen: Path | None = None, **required: Any) -> tuple[Any, dict[str, Any]]:
+    """The chosen or else the shipped model of a kind, and its header, which must hold the `required` facts."""
+    path = model_path(kind, chosen)
+    if not path.is_file():
+        raise InputError(f"{kind} model {path}: no such file")
+    extra = {_HEADER: ""}
+    try:
+        with zipfile.ZipFile(path) as archive, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*torch.jit.*")
+            if archive.testzip():  # torch loads flipped bits without complaint
+                raise zipfile.BadZipFile
+            network = torch.jit.load(path, map_location="cpu", _extra_files=extra)
+        header = json.loads(extra[_HEADER])
+    except (zipfile.BadZipFile, RuntimeError, ValueError, EOFError):
+        raise InputError(f"{kind} model {path}: damaged, or not a crowdnav_occ model file") from None
+    for fact, value in {"kind": kind, "format_version": FORMAT_VERSION, **required}.items():
+        if header.get(fact) != value:
+            raise InputError(f"{kind} model {path}: its {fact} is {header.get(fact)!r}, but {value!r} is needed")
+    for weight in network.parameters():
+        if not weight.requires_grad_(False).isfinite().all():
+            raise InputError(f"{kind} model {path}: its weights are not finite")
+    return network.eval(), header

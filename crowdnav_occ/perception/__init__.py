@@ -1,0 +1,1 @@
+"""Lidar returns to grids and tracks."""

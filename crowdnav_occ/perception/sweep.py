@@ -1,0 +1,83 @@
+"""The sweep: one lidar reading, levelled and turned to the base's axes. Every later stage reads only this.
+
+Stages take an array of `SWEEP` records, one for each robot: hundreds in training, one on a robot.
+"""
+
+import math
+
+import numpy as np
+
+from crowdnav_occ.geometry import bearing, length
+from crowdnav_occ.jit import Record, kernel
+
+MAX_BEAMS = 1200  # denser readings are pooled down to this
+
+SWEEP = np.dtype(
+    [
+        ("stamp", "f8"),
+        ("x", "f8"),  # x, y, yaw: the base in the odometry frame
+        ("y", "f8"),
+        ("yaw", "f8"),
+        ("origin_x", "f8"),  # the lidar in the base frame
+        ("origin_y", "f8"),
+        ("angle_min", "f8"),  # of beam 0, from the base's x axis
+        ("angle_step", "f8"),  # positive; count * angle_step is at most a full turn
+        ("range_max", "f8"),
+        ("count", "i8"),
+        ("ranges", "f4", MAX_BEAMS),  # horizontal, from the origin; inf: no return; NaN: nothing known
+        ("cos", "f4", MAX_BEAMS),  # each beam's direction in the base frame
+        ("sin", "f4", MAX_BEAMS),
+    ],
+    align=True,
+)
+
+
+@kernel
+def aim_beams(sweep: Record, angle_min: float, angle_step: float, count: int) -> None:
+    """Set the layout of the beams."""
+    sweep.angle_min, sweep.angle_step, sweep.count = angle_min, angle_step, count
+    for beam in range(count):
+        sweep.cos[beam] = math.cos(angle_min + beam * angle_step)
+        sweep.sin[beam] = math.sin(angle_min + beam * angle_step)
+
+
+@kernel
+def sees_all_round(sweep: Record) -> bool:
+    return (sweep.count + 1.5) * sweep.angle_step >= math.tau
+
+
+@kernel
+def hit_point(sweep: Record, beam: int) -> tuple[float, float]:
+    """Where a beam with a finite range ended, in the base frame."""
+    distance = sweep.ranges[beam]
+    return sweep.origin_x + distance * sweep.cos[beam], sweep.origin_y + distance * sweep.sin[beam]
+
+
+@kernel
+def beam_towards(sweep: Record, x: float, y: float) -> int:
+    """The beam nearest to the direction of a point in the base frame; -1 outside the field of view."""
+    turn = bearing(x - sweep.origin_x, y - sweep.origin_y) - sweep.angle_min + sweep.angle_step / 2
+    beam = int((turn - math.tau * math.floor(turn / math.tau)) / sweep.angle_step)
+    if beam < sweep.count:
+        return beam
+    return 0 if sees_all_round(sweep) else -1
+
+
+@kernel
+def clear_range(sweep: Record, beam: int) -> float:
+    """How far a beam proves space free. One beam without a return may be a lost one, so its neighbours decide."""
+    distance = sweep.ranges[beam]
+    if distance != np.inf:
+        return distance if distance > 0 else 0.0
+    before = sweep.ranges[beam - 1 if beam > 0 else sweep.count - 1]
+    after = sweep.ranges[beam + 1 if beam + 1 < sweep.count else 0]
+    if before == np.inf or after == np.inf:
+        return sweep.range_max
+    return min(before, after) if before > 0 and after > 0 else 0.0
+
+
+@kernel
+def free_beyond(sweep: Record, x: float, y: float) -> float:
+    """How far the lidar sees past a point in the base frame; negative when the point is hidden or out of view."""
+    beam = beam_towards(sweep, x, y)
+    return (clear_range(sweep, beam) if beam >= 0 else 0.0) - length(x - sweep.origin_x, y - sweep.origin_y)

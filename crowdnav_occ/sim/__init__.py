@@ -1,0 +1,1 @@
+"""A batched 2D simulator: scenes, crowds, bases and lidars."""

@@ -1,0 +1,1 @@
+"""Trainers for every shipped model."""
