@@ -1,0 +1,67 @@
+"""Simulated lidars and bases: the named ones, and random ones over the range that the policy is trained for."""
+
+from random import Random
+
+from pydantic import Field
+
+from crowdnav_occ.config import Config
+from crowdnav_occ.perception.sweep import MAX_BEAMS
+from crowdnav_occ.robot import Robot
+
+
+class Lidar(Config):
+    period: float = Field(default=0.1, ge=0.025, le=0.25, description="s between scans")
+    beams: int = Field(default=720, ge=90, le=MAX_BEAMS)
+    field_of_view: float = Field(default=360.0, ge=60, le=360, description="degrees, centred on straight ahead")
+    range_max: float = Field(default=8.0, ge=2, le=100)
+    noise: float = Field(default=0.015, ge=0, le=0.2, description="standard deviation of a range, m")
+    dropped: float = Field(default=0.01, ge=0, lt=1, description="share of beams that are lost")
+    mixed: float = Field(default=0.0, ge=0, le=1, description="share of edges that give a range between two surfaces")
+
+
+BENCHMARK_LIDAR = Lidar(period=0.25, range_max=5.3, noise=0.01, dropped=0.0)
+BENCHMARK_ROBOT = Robot(
+    drive="holonomic", max_reverse_speed=1.0, max_acceleration=8.0, max_turn_acceleration=16.0, command_delay=0.0
+)
+
+# What `random_robot` covers. A policy's file carries this, and a robot outside it is capped or refused.
+ROBOT_RANGE = {
+    "radius": (0.15, 0.5),
+    "max_speed": (0.25, 2.0),
+    "max_turn_rate": (0.8, 4.0),
+    "max_acceleration": (0.5, 8.0),
+    "max_turn_acceleration": (1.5, 16.0),
+    "command_delay": (0.0, 0.2),
+}
+
+
+def random_robot(rng: Random) -> Robot:
+    def draw(name: str, typical: float) -> float:
+        low, high = ROBOT_RANGE[name]
+        return rng.uniform(low, typical) if rng.random() < 0.5 else typical + (high - typical) * rng.random() ** 1.5
+
+    holonomic, speed = rng.random() < 0.3, draw("max_speed", 1.0)
+    return Robot(
+        drive="holonomic" if holonomic else "differential",
+        radius=draw("radius", 0.3),
+        max_speed=speed,
+        max_reverse_speed=speed * rng.choice([0.5, 1.0, 1.0] if holonomic else [0.0, 0.15, 0.3, 0.3, 0.5, 1.0]),
+        max_turn_rate=draw("max_turn_rate", 2.0),
+        max_acceleration=draw("max_acceleration", 2.0),
+        max_turn_acceleration=draw("max_turn_acceleration", 4.0),
+        command_delay=draw("command_delay", 0.1),
+        lidar_mount=(rng.choice([0.0, rng.uniform(-0.1, 0.14)]), 0, 0, 0, 0, 0),
+    )
+
+
+def random_lidar(rng: Random) -> Lidar:
+    """The policy steps at most at 10 Hz, so the faster lidars, which only track better, are drawn seldom."""
+    return Lidar(
+        period=rng.choices([0.25, 0.2, 0.14, 0.1, 0.05, 0.025], [15, 15, 20, 47, 2, 1])[0],
+        beams=rng.choice([360, 360, 450, 540, 720]),
+        field_of_view=rng.choice([360, 360, 360, 360, 360, 270, 240, 180]),
+        range_max=rng.uniform(5, 12),
+        noise=rng.uniform(0.003, 0.025),
+        dropped=rng.choice([0.0, 0.01, 0.03]),
+        mixed=rng.choice([0.0, 0.1, 0.4]),
+    )

@@ -1,0 +1,133 @@
+"""A ray-cast planar lidar, with range noise, lost beams and mixed pixels."""
+
+import math
+
+import numpy as np
+
+from crowdnav_occ.geometry import bearing, distance_to_segment, length, rotate, wrap_angle
+from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.perception.sweep import MAX_BEAMS
+from crowdnav_occ.sim.chance import happens, uniform
+from crowdnav_occ.sim.crowd import leg_offset
+
+# Drawing a number for each beam would cost more than casting it, so a scan reads a random stretch of a table.
+_TABLE_SIZE = 1 << 15
+NORMAL_TABLE = np.random.default_rng(0).standard_normal(_TABLE_SIZE + MAX_BEAMS).astype(np.float32)
+
+
+@kernel
+def _beams_across(sweep: Record, start: float, width: float) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The beams within an arc, as two index ranges because the arc may pass beam 0."""
+    turn = start - sweep.angle_min
+    turn -= math.tau * math.floor(turn / math.tau)
+    past = int(math.floor((turn + width - math.tau) / sweep.angle_step)) + 2
+    last = int((turn + width) / sweep.angle_step) + 2
+    return (int(turn / sweep.angle_step), min(last, sweep.count)), (0, min(past, sweep.count))
+
+
+@kernel
+def _to_lidar(sweep: Record, base: Record, cos: float, sin: float, x: float, y: float) -> tuple[float, float]:
+    x, y = rotate(x - base.x, y - base.y, cos, -sin)
+    return x - sweep.origin_x, y - sweep.origin_y
+
+
+@kernel
+def _cast_disc(sweep: Record, x: float, y: float, radius: float) -> None:
+    distance = length(x, y)
+    if distance - radius > sweep.range_max or distance <= radius:
+        return
+    half = min(radius / math.sqrt(distance * distance - radius * radius), math.pi / 2)
+    for first, last in _beams_across(sweep, bearing(x, y) - half, 2 * half):
+        for beam in range(first, last):
+            along = sweep.cos[beam] * x + sweep.sin[beam] * y
+            chord = radius * radius - (sweep.cos[beam] * y - sweep.sin[beam] * x) ** 2
+            if chord > 0 and along > 0:
+                sweep.ranges[beam] = min(sweep.ranges[beam], along - math.sqrt(chord))
+
+
+@kernel
+def _cast_wall(sweep: Record, x1: float, y1: float, x2: float, y2: float) -> None:
+    if distance_to_segment(0.0, 0.0, x1, y1, x2, y2) > sweep.range_max:
+        return
+    area = x1 * y2 - y1 * x2
+    if area < 0:
+        x1, y1, x2, y2, area = x2, y2, x1, y1, -area
+    start = bearing(x1, y1)
+    for first, last in _beams_across(sweep, start, abs(wrap_angle(bearing(x2, y2) - start))):
+        for beam in range(first, last):
+            past_start = x1 * sweep.sin[beam] - y1 * sweep.cos[beam]
+            before_end = y2 * sweep.cos[beam] - x2 * sweep.sin[beam]
+            if past_start >= 0 and before_end >= 0 and past_start + before_end > 0:
+                sweep.ranges[beam] = min(sweep.ranges[beam], area / (past_start + before_end))
+
+
+@kernel
+def _spoil(sweep: Record, episode: Record, normals: np.ndarray) -> None:
+    stream = episode.lidar_random
+    if episode.mixed > 0:
+        for beam in range(1, sweep.count):
+            step = sweep.ranges[beam - 1] - sweep.ranges[beam]
+            if 0.15 < abs(step) < 1.5 and happens(stream, episode.mixed):
+                sweep.ranges[beam - 1] -= step * uniform(stream, 0.0, 1.0)
+    offset, noise = int(uniform(stream, 0.0, float(_TABLE_SIZE))), np.float32(episode.noise)
+    for beam in range(sweep.count):
+        measured = sweep.ranges[beam] + noise * normals[offset + beam]
+        sweep.ranges[beam] = measured if measured <= sweep.range_max else np.inf
+    lost = -1.0
+    while episode.dropped > 0:
+        lost += 1 + math.floor(math.log(uniform(stream, 1e-12, 1.0)) / math.log1p(-episode.dropped))
+        if lost >= sweep.count:
+            break
+        sweep.ranges[int(lost)] = np.inf
+
+
+@kernel
+def scan(
+    sweep: Record,
+    episode: Record,
+    base: Record,
+    people: np.ndarray,
+    walls: np.ndarray,
+    posts: np.ndarray,
+    normals: np.ndarray,
+) -> None:
+    """Fill a sweep, whose beams are already aimed, from the true state and the base's odometry."""
+    sweep.stamp, sweep.x, sweep.y, sweep.yaw = episode.time, base.odom_x, base.odom_y, base.odom_yaw
+    for beam in range(sweep.count):
+        sweep.ranges[beam] = np.inf
+    cos, sin = math.cos(base.yaw), math.sin(base.yaw)
+    for index in range(episode.walls):
+        x1, y1 = _to_lidar(sweep, base, cos, sin, walls[index].x1, walls[index].y1)
+        x2, y2 = _to_lidar(sweep, base, cos, sin, walls[index].x2, walls[index].y2)
+        _cast_wall(sweep, x1, y1, x2, y2)
+    for index in range(episode.posts):
+        x, y = _to_lidar(sweep, base, cos, sin, posts[index].x, posts[index].y)
+        _cast_disc(sweep, x, y, posts[index].radius)
+    for index in range(episode.people):
+        walker = people[index]
+        x, y = _to_lidar(sweep, base, cos, sin, walker.x, walker.y)
+        if walker.id == 0 or length(x, y) > sweep.range_max + 1:
+            continue
+        if episode.legs:
+            dx, dy = leg_offset(walker)
+            dx, dy = rotate(dx, dy, cos, -sin)
+            _cast_disc(sweep, x + dx, y + dy, walker.leg_radius)
+            _cast_disc(sweep, x - dx, y - dy, walker.leg_radius)
+        else:
+            _cast_disc(sweep, x, y, walker.radius)
+    _spoil(sweep, episode, normals)
+
+
+@kernel
+def scan_all(
+    rows: np.ndarray,
+    sweeps: np.ndarray,
+    episodes: np.ndarray,
+    bases: np.ndarray,
+    people: np.ndarray,
+    walls: np.ndarray,
+    posts: np.ndarray,
+    normals: np.ndarray,
+) -> None:
+    for row in rows:
+        scan(sweeps[row], episodes[row], bases[row], people[row], walls[row], posts[row], normals)

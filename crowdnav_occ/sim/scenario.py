@@ -1,0 +1,82 @@
+"""A scenario: the family of episodes that seeds are drawn from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Literal
+
+from pydantic import Field, model_validator
+
+from crowdnav_occ.config import Config
+from crowdnav_occ.robot import Robot
+from crowdnav_occ.sim.hardware import BENCHMARK_LIDAR, BENCHMARK_ROBOT, Lidar, random_lidar, random_robot
+from crowdnav_occ.sim.places import PLACES
+from crowdnav_occ.sim.population import Crowd, populate
+from crowdnav_occ.sim.recordings import load_tape, street
+from crowdnav_occ.sim.scene import Scene
+from crowdnav_occ.sim.state import MAX_PEOPLE, CrowdModel
+
+Place = Literal["benchmark", "plaza", "street", "corridor", "lobby", "rooms", "mixed"]
+Hardware = Literal["benchmark", "wheeled", "varied"]
+
+_MIX = {"benchmark": 50, "plaza": 12, "street": 14, "corridor": 12, "lobby": 8, "rooms": 4}
+_WHEELED_ROBOT, _WHEELED_LIDAR = Robot(), Lidar()
+_TOO_SLOW_TO_DODGE = 0.55  # m/s
+
+
+@dataclass
+class Setup:
+    """Everything that one episode starts from."""
+
+    scene: Scene
+    robot: Robot
+    lidar: Lidar
+    legs: bool  # the lidar sees legs rather than torsos
+    worn: bool = False  # the odometry drifts, and the wheels answer a little differently from what the robot claims
+
+
+class Scenario(Config):
+    place: Place = Field(default="benchmark", description=f"one of {', '.join(_MIX)}, or mixed, the training mix")
+    hardware: Hardware | None = Field(
+        default=None,
+        description="benchmark (holonomic, 4 Hz), wheeled (differential, 10 Hz, 100 ms delay) or varied (random); "
+        "by default benchmark on the benchmark, a blend on mixed, and wheeled elsewhere",
+    )
+    people: int | None = Field(default=None, ge=0, le=MAX_PEOPLE, description="by default what suits the place")
+    crowd: Crowd = Field(default="varied", description="varied, ignoring, yielding, groups, runners or social_force")
+    data: Path | None = Field(default=None, description="folder with the ETH/UCY recordings, which street needs")
+    robot: Robot | None = Field(default=None, description="in place of the hardware's robot")
+    lidar: Lidar | None = Field(default=None, description="in place of the hardware's lidar")
+
+    @model_validator(mode="after")
+    def _check(self) -> "Scenario":
+        if self.place == "street" and (self.data is None or self.people is not None):
+            raise ValueError("street plays recorded people: give the ETH/UCY folder as data, and no number of people")
+        if self.place in ("benchmark", "street") and self.crowd != "varied":
+            raise ValueError(f"the people of {self.place} are fixed; choose another place for crowd {self.crowd}")
+        return self
+
+    def draw(self, seed: int) -> Setup:
+        """The episode that a seed stands for."""
+        rng = Random(seed)
+        place: str = self.place
+        hardware = self.hardware or ("benchmark" if place == "benchmark" else "wheeled")
+        if place == "mixed":
+            place = rng.choices(list(_MIX), list(_MIX.values()))[0]
+            place = "plaza" if place == "street" and self.data is None else place
+            blend = [5, 3, 2] if place == "benchmark" else [0, 4, 6]
+            hardware = self.hardware or rng.choices(["benchmark", "wheeled", "varied"], blend)[0]  # type: ignore[assignment]
+        if hardware == "varied":
+            robot, lidar = random_robot(rng), random_lidar(rng)
+        else:
+            named = hardware == "benchmark"
+            robot, lidar = (BENCHMARK_ROBOT, BENCHMARK_LIDAR) if named else (_WHEELED_ROBOT, _WHEELED_LIDAR)
+        robot, lidar = self.robot or robot, self.lidar or lidar
+
+        scene = street(rng, load_tape(self.data)) if place == "street" else PLACES[place](rng, 2 * robot.radius)
+        if self.people is not None and place != "street":
+            scene.people = self.people
+        if scene.trails:
+            populate(rng, scene, self.crowd, must_yield=robot.max_speed < _TOO_SLOW_TO_DODGE)
+        legs = scene.model != CrowdModel.BENCHMARK and rng.random() < 0.75
+        return Setup(scene, robot, lidar, legs, worn=hardware == "varied")

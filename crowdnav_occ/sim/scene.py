@@ -1,0 +1,45 @@
+"""One episode's place and people, before anything moves. World frame."""
+
+from dataclasses import dataclass, field
+
+from crowdnav_occ.sim.state import CrowdModel
+
+Point = tuple[float, float]
+Wall = tuple[float, float, float, float]  # x1 y1 x2 y2
+Post = tuple[float, float, float]  # x y radius
+
+
+@dataclass
+class Walker:
+    """Someone who starts at `position`, heads for `trail[waypoint]` and then walks the trail to and fro."""
+
+    position: Point
+    trail: list[Point]
+    waypoint: int
+    pace: float  # m/s; 0 stands
+    radius: float = 0.25
+    yields: bool = False
+    pause_rate: float = 0.0  # stops a second
+    sway: float = 0.0  # rad of random change in heading at each choice
+
+
+@dataclass
+class Scene:
+    start: Point
+    goal: Point
+    walls: list[Wall] = field(default_factory=list)
+    posts: list[Post] = field(default_factory=list)
+    trails: list[list[Point]] = field(default_factory=list)  # where people may walk
+    walkers: list[Walker] = field(default_factory=list)
+    model: CrowdModel = CrowdModel.ORCA
+    people: int = 0  # how many suit the place; for the benchmark and recordings, how many rows to move
+    personal_space: float = 0.05  # m added to each radius when people avoid one another
+    narrow: bool = False  # two cannot pass everywhere, so people have to make way
+    frame: int = 0  # where a recorded crowd starts on the tape
+    time_limit: float = 60.0  # s for a robot of 1 m/s; a slower one gets longer
+    must_stop: bool = False
+
+
+def outline(corners: list[Point], closed: bool = False) -> list[Wall]:
+    """Walls from each corner to the next."""
+    return [(*a, *b) for a, b in zip(corners, corners[1:] + corners[:closed], strict=False)]

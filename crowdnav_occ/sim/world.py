@@ -1,0 +1,167 @@
+"""A batch of independent episodes."""
+
+import math
+from collections.abc import Sequence
+from itertools import count
+from random import Random
+
+import numpy as np
+
+from crowdnav_occ.control.limits import LIMITS, limits_of
+from crowdnav_occ.datatypes import Command, Odometry, Scan
+from crowdnav_occ.geometry import rotate
+from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.perception.sweep import SWEEP, aim_beams
+from crowdnav_occ.sim.chance import uniform
+from crowdnav_occ.sim.lidar import NORMAL_TABLE, scan_all
+from crowdnav_occ.sim.recordings import load_tape
+from crowdnav_occ.sim.scenario import Scenario, Setup
+from crowdnav_occ.sim.scene import Walker
+from crowdnav_occ.sim.state import BASE, EPISODE, MAX_PEOPLE, MAX_POSTS, MAX_WALLS, POST, WALKER, WALL, Outcome
+from crowdnav_occ.sim.stepping import advance_all, drive_all
+
+
+class World:
+    """Simulates `robots` episodes side by side; episodes take the seeds `seed`, `seed + 1`, ... as they start.
+
+    What a robot may know: `sweeps`, `limits`, `velocities()` and `goals()`.
+    The truth, as records of `sim.state`: `episodes` and `bases` (robots,); `people`, `walls` and `posts`
+    (robots, most), of which the episode says how many are in use. `to_odometry` takes it to the robot's odometry frame.
+
+        world = World(Scenario(place="mixed"), robots=256)
+        while True:
+            ended = world.step(commands)   # (robots, 3) of vx, vy, wz
+            world.reset(ended)             # and reset those rows of every stage
+    """
+
+    def __init__(self, scenario: Scenario, robots: int = 1, seed: int = 0) -> None:
+        self.scenario = scenario
+        self.sweeps = np.zeros(robots, SWEEP)
+        self.limits = np.zeros(robots, LIMITS)
+        self.episodes = np.zeros(robots, EPISODE)
+        self.bases = np.zeros(robots, BASE)
+        self.people = np.zeros((robots, MAX_PEOPLE), WALKER)
+        self.walls = np.zeros((robots, MAX_WALLS), WALL)
+        self.posts = np.zeros((robots, MAX_POSTS), POST)
+        self.seeds = np.zeros(robots, np.int64)
+        self.setups: dict[int, Setup] = {}
+        self._tape = load_tape(scenario.data)
+        self._all = np.arange(robots)
+        self._fresh_seeds = count(seed)
+        self.reset(self._all)
+
+    def reset(self, rows: np.ndarray, seeds: Sequence[int] | None = None) -> None:
+        """Start new episodes in the rows with these indices."""
+        for row, seed in zip(rows.tolist(), self._fresh_seeds if seeds is None else seeds, strict=False):
+            self._lay_out(row, self.scenario.draw(seed), seed)
+        self.advance(rows, 0.0)
+
+    def begin(self, setup: Setup, row: int = 0, seed: int = 0) -> None:
+        """Start an episode of your own making."""
+        self._lay_out(row, setup, seed)
+        self.advance(np.array([row]), 0.0)
+
+    def step(self, commands: np.ndarray) -> np.ndarray:
+        """Move on to the next scan and return the rows whose episode is over. Unless reset, they carry on."""
+        drive_all(self.episodes, self.bases, self.limits, np.ascontiguousarray(commands, np.float64))
+        self.advance(self._all, 1.0)
+        return np.flatnonzero(self.episodes["outcome"])
+
+    def advance(self, rows: np.ndarray, periods: float) -> None:
+        """Move only the crowds, then judge and scan."""
+        places = self.people, self.walls, self.posts
+        advance_all(rows, periods, self.episodes, self.bases, self.limits, *places, self._tape)
+        scan_all(rows, self.sweeps, self.episodes, self.bases, *places, NORMAL_TABLE)
+
+    def velocities(self) -> np.ndarray:
+        """(robots, 3): vx, vy and wz, as odometry reports them."""
+        return np.stack([self.bases[name] for name in ("vx", "vy", "wz")], axis=1)
+
+    def goals(self) -> np.ndarray:
+        """(robots, 2) in the odometry frame. It follows the drift, as a goal given in a map does."""
+        return np.stack(self.to_odometry(self.episodes["goal_x"], self.episodes["goal_y"]), axis=1)
+
+    def to_odometry(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """World coordinates, shaped (robots, ...), as each robot's odometry would give them now."""
+        bases = self.bases.reshape(-1, *[1] * (x.ndim - 1))
+        turn = bases["odom_yaw"] - bases["yaw"]
+        x, y = rotate.py_func(x - bases["x"], y - bases["y"], np.cos(turn), np.sin(turn))  # type: ignore[attr-defined]
+        return x + bases["odom_x"], y + bases["odom_y"]
+
+    def reading(self, row: int = 0) -> tuple[Scan, Odometry]:
+        """One robot's sensors, as a `Navigator` takes them."""
+        sweep, base = self.sweeps[row], self.bases[row]
+        stamp, angle_min, step, range_max = (
+            float(sweep[name]) for name in ("stamp", "angle_min", "angle_step", "range_max")
+        )
+        scan = Scan(stamp, sweep["ranges"][: sweep["count"]].copy(), angle_min, step, 0.05, range_max)
+        return scan, Odometry(*(float(base[name]) for name in ("odom_x", "odom_y", "odom_yaw", "vx", "vy", "wz")))
+
+    def obey(self, command: Command) -> Outcome:
+        """`step` for a world of one robot."""
+        self.step(np.array([[command.vx, command.vy, command.wz]]))
+        return Outcome(self.episodes["outcome"][0])
+
+    def _lay_out(self, row: int, setup: Setup, seed: int) -> None:
+        scene, robot, lidar, rng = setup.scene, setup.robot, setup.lidar, Random(~seed * 7919)
+        self.setups[row], self.seeds[row], self.limits[row] = setup, seed, limits_of(robot)
+        self.walls[row, : len(scene.walls)], self.posts[row, : len(scene.posts)] = scene.walls, scene.posts
+
+        view = math.radians(lidar.field_of_view)
+        aim_beams(self.sweeps[row], -view / 2, view / lidar.beams, lidar.beams)
+        _fill(self.sweeps[row], origin_x=robot.lidar_mount[0], origin_y=robot.lidar_mount[1], range_max=lidar.range_max)
+
+        self.episodes[row] = 0
+        episode = self.episodes[row]
+        _fill(episode, goal_x=scene.goal[0], goal_y=scene.goal[1], must_stop=scene.must_stop, legs=setup.legs)
+        _fill(episode, time_limit=scene.time_limit / min(1.0, robot.max_speed), personal_space=scene.personal_space)
+        _fill(episode, period=lidar.period, noise=lidar.noise, dropped=lidar.dropped, mixed=lidar.mixed)
+        _fill(episode, model=scene.model, frame=scene.frame, walls=len(scene.walls), posts=len(scene.posts))
+        _fill(episode, people=max(scene.people, len(scene.walkers)))
+        _fill(episode, crowd_random=rng.getrandbits(63), lidar_random=rng.getrandbits(63))
+
+        self.bases[row] = 0
+        (x, y), wear = scene.start, float(setup.worn)
+        yaw = math.atan2(scene.goal[1] - y, scene.goal[0] - x) + rng.uniform(-1, 1) * rng.choice([1, 1, 1 + 2 * wear])
+        _fill(self.bases[row], x=x, y=y, yaw=yaw, odom_x=x, odom_y=y, odom_yaw=yaw)
+        _fill(
+            self.bases[row],
+            odom_scale=1 + wear * rng.gauss(0, 0.015),
+            odom_turn_scale=1 + wear * rng.gauss(0, 0.015),
+            odom_veer=wear * rng.gauss(0, 0.005),
+            delay=robot.command_delay * (1 + wear * rng.uniform(-0.3, 0.2)),
+            lag=wear * rng.uniform(0.0, 0.08),
+        )
+
+        _give_bodies(self.people[row], episode)
+        for number, walker in enumerate(scene.walkers):
+            _set_out(self.people[row, number], number + 1, walker)
+
+
+def _fill(record: Record, **values: float) -> None:
+    for name, value in values.items():
+        record[name] = value
+
+
+def _set_out(record: Record, number: int, walker: Walker) -> None:
+    (x, y), (to_x, to_y) = walker.position, walker.trail[walker.waypoint]
+    heading = math.atan2(to_y - y, to_x - x)
+    record["trail"][: len(walker.trail)] = walker.trail
+    _fill(record, id=number, x=x, y=y, radius=walker.radius, heading=heading, pace=walker.pace, yields=walker.yields)
+    _fill(record, vx=walker.pace * math.cos(heading), vy=walker.pace * math.sin(heading))
+    _fill(record, speed_cap=1.15 * walker.pace + 0.3 * walker.yields, pause_rate=walker.pause_rate, sway=walker.sway)
+    _fill(record, waypoint=walker.waypoint, trail_length=len(walker.trail))
+
+
+@kernel
+def _give_bodies(people: np.ndarray, episode: Record) -> None:
+    """Empty the rows in use and draw a build and a gait for whoever fills each."""
+    stream = episode.lidar_random
+    for index in range(MAX_PEOPLE):
+        walker = people[index]
+        walker.id, walker.onward, walker.yields, walker.sight = 0, 1, False, 3.5
+        if index < episode.people:
+            walker.pause_left = walker.stuck_for = walker.veer = 0.0
+            walker.radius, walker.heading = uniform(stream, 0.19, 0.26), uniform(stream, 0.0, math.tau)
+            walker.leg_radius, walker.stance = uniform(stream, 0.045, 0.08), uniform(stream, 0.075, 0.13)
+            walker.stride, walker.walked = uniform(stream, 1.0, 1.6), uniform(stream, 0.0, 1.6)
