@@ -1,0 +1,126 @@
+"""Pieces: the stretches of the outline that could be a leg, a torso or part of one."""
+
+import math
+
+import numpy as np
+
+from crowdnav_occ.geometry import clamp, length
+from crowdnav_occ.jit import Record, finite_kernel, kernel
+from crowdnav_occ.perception.circles import fit_circle
+from crowdnav_occ.perception.sweep import sees_all_round
+
+PIECE = np.dtype(
+    [
+        ("first", "i4"),  # points of the outline
+        ("last", "i4"),
+        ("rim_first", "?"),  # this end is the object's own edge, not that of a shadow or of the view
+        ("rim_last", "?"),
+        ("round", "?"),  # a circle the size of a torso fits it to within the noise
+        ("taken", "?"),  # a track accounts for it
+        ("x", "f8"),  # of the centre, in the odometry frame
+        ("y", "f8"),
+        ("sigma", "f8"),
+        ("radius", "f8"),
+        ("radius_sigma", "f8"),
+        ("width", "f8"),  # from end to end
+        ("distance", "f8"),  # from the lidar to its points
+        ("bulge", "f8"),  # of its points towards the lidar, from the line between its ends
+        ("misfit", "f8"),  # rms, from its circle
+        ("standout", "f8"),  # how far it is in front of its nearer neighbour
+        ("appeared", "f8"),  # shares of the earlier sweeps that saw through this place,
+        ("stayed", "f8"),  # had a return from it,
+        ("blank", "f8"),  # or had no reading in its direction
+    ],
+    align=True,
+)
+
+LEG_WIDTH = 0.24  # m; anything wider is two legs or a torso
+_WIDEST_BODY = 1.15
+_LEG_RADIUS = 0.06
+
+
+@finite_kernel
+def is_whole(piece: Record) -> bool:
+    return piece.rim_first and piece.rim_last
+
+
+@kernel
+def find_pieces(sweep: Record, outline: Record, pieces: np.ndarray) -> int:
+    """Fill `pieces`, leaving out walls and stray points. Returns how many there are."""
+    count = first = 0
+    for last in range(outline.count):
+        if outline.ends[last]:
+            piece = pieces[count]
+            piece.first, piece.last, piece.taken = first, last, False
+            before, after = _clearance(sweep, outline, first, -1), _clearance(sweep, outline, last, 1)
+            piece.rim_first, piece.rim_last, piece.standout = before > 0.1, after > 0.1, min(before, after)
+            count += _measure(outline, piece)
+            first = last + 1
+    return count
+
+
+@kernel
+def _clearance(sweep: Record, outline: Record, point: int, side: int) -> float:
+    """How far the lidar sees past an end point, just beside it; at most 1 m."""
+    distance = outline.range[point]
+    beam = outline.beam[point]
+    for _ in range(2):  # the first may be a lost beam
+        beam += side
+        if not (0 <= beam < sweep.count or sees_all_round(sweep)):
+            return 0.0
+        beside = sweep.ranges[beam % sweep.count]
+        if beside < np.inf:
+            return clamp(beside - distance, -1.0, 1.0)
+    return clamp(sweep.range_max - distance - 0.15, 0.0, 1.0)  # the limit of range cuts bodies too
+
+
+@finite_kernel
+def _measure(outline: Record, piece: Record) -> bool:
+    """Work out a piece's shape and centre. False if it cannot be part of a person."""
+    first, last = piece.first, piece.last
+    points = last - first + 1
+    chord_x, chord_y = float(outline.x[last] - outline.x[first]), float(outline.y[last] - outline.y[first])
+    chord = length(chord_x, chord_y)
+    if chord > _WIDEST_BODY:
+        return False
+    x = y = 0.0
+    for point in range(first, last + 1):
+        x, y = x + outline.x[point], y + outline.y[point]
+    x, y = x / points, y / points
+    piece.distance = length(x, y) + 1e-6
+    spacing = piece.distance * outline.step
+    if points == 1 and not (is_whole(piece) and spacing > 0.035):
+        return False  # a mixed pixel, a wall at a grazing angle, or too thin for a leg
+    across = (outline.beam[last] - outline.beam[first] + 1) * spacing
+    piece.width = max(across, chord) if across > LEG_WIDTH or chord > 1.5 * LEG_WIDTH else across
+    piece.bulge = ((y - outline.y[first]) * chord_x - (x - outline.x[first]) * chord_y) / (chord + 1e-6)
+    piece.round, piece.misfit = False, 0.0
+    if piece.width <= LEG_WIDTH:
+        piece.radius = across / 2 if is_whole(piece) else max(across / 2, _LEG_RADIUS)
+        piece.radius_sigma = 0.01 + spacing / 4 if is_whole(piece) else 0.2
+        _centre_behind(outline, piece, x, y, 0.8 * min(piece.radius, 0.08), 0.015 + spacing / 4)
+        return True
+    if points >= 3 and piece.bulge > 0.012 and _fit_torso(outline, piece):
+        return True
+    piece.radius, piece.radius_sigma = piece.width / 2, 0.06 if is_whole(piece) else 0.2
+    _centre_behind(outline, piece, x, y, 0.08, 0.06 if is_whole(piece) else 0.12)
+    return piece.width < (0.9 if is_whole(piece) else 0.6) or piece.bulge > 0.06
+
+
+@finite_kernel
+def _fit_torso(outline: Record, piece: Record) -> bool:
+    guess = piece.width / 2 if is_whole(piece) else max(piece.width / 2, 0.33)
+    x, y, sigma, radius, radius_sigma, misfit = fit_circle(outline, piece, guess, 0.15)
+    piece.x, piece.y, piece.sigma = x, y, sigma
+    piece.radius, piece.radius_sigma, piece.misfit = radius, radius_sigma, misfit
+    # A line through the points would miss them by about half of the bulge.
+    curved = is_whole(piece) or piece.bulge > max(1.5 * misfit, 1.5 * outline.noise)
+    piece.round = curved and 0.12 < radius < 0.6 and misfit < 1.4 * outline.noise + 0.004
+    return piece.round
+
+
+@finite_kernel
+def _centre_behind(outline: Record, piece: Record, x: float, y: float, depth: float, sigma: float) -> None:
+    scale = 1 + depth / piece.distance
+    piece.x, piece.y = outline.lidar_x + x * scale, outline.lidar_y + y * scale
+    piece.sigma = sigma if is_whole(piece) else math.sqrt(sigma**2 + 0.03**2)
