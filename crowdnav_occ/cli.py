@@ -15,6 +15,7 @@ COMMANDS = {
     "simulate": "draw one simulated episode as an animation",
     "evaluate": "measure drivers on simulated episodes",
     "train": "train the detector, predictor, occupancy encoder or policy",
+    "measure": "measure the predictor and the occupancy latent",
     "bench": "time each stage and interface",
 }
 
