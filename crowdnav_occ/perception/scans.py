@@ -19,14 +19,28 @@ _FLOOR_CLEARANCE = 0.03  # m; a tilted beam that ends lower than this has hit th
 
 
 class _Layout(NamedTuple):
-    blank: np.ndarray  # SWEEP[1] with the beams aimed
+    beams: tuple[float, float, int]  # the sweep's first angle, step and count
     sources: np.ndarray  # (sweep beams, pooled) indices into the scan
     rise: np.ndarray  # for each beam of the scan, the sine of its elevation
 
 
+@lru_cache(maxsize=32)
 def mount_rotation(mount: Mount) -> np.ndarray:
     """The matrix that turns the lidar's axes into the base's."""
     return Rotation.from_euler("xyz", mount[3:]).as_matrix()
+
+
+def blank_sweep(angle_min: float, angle_step: float, count: int, mount: Mount) -> np.ndarray:
+    """A new SWEEP[1] with its beams aimed."""
+    return _aimed(angle_min, angle_step, count, mount).copy().view(SWEEP)
+
+
+@lru_cache(maxsize=32)
+def _aimed(angle_min: float, angle_step: float, count: int, mount: Mount) -> np.ndarray:
+    sweeps = np.zeros(1, SWEEP)
+    sweeps["origin_x"], sweeps["origin_y"] = mount[:2]
+    aim_beams(sweeps[0], angle_min, angle_step, count)
+    return sweeps.view(np.uint8)  # bytes copy faster than fields
 
 
 def sweep_from_scan(scan: Scan, mount: Mount, body_radius: float, max_range: float) -> np.ndarray:
@@ -43,7 +57,7 @@ def sweep_from_scan(scan: Scan, mount: Mount, body_radius: float, max_range: flo
     if not 0 <= scan.range_min < min(scan.range_max, max_range):
         raise UnusableReading(f"the scan's range limits are impossible: {scan.range_min} to {scan.range_max}")
     layout = _layout(len(ranges), float(scan.angle_min), float(scan.angle_increment), mount)
-    sweeps = layout.blank.copy().view(SWEEP)
+    sweeps = blank_sweep(*layout.beams, mount)
     limits = float(scan.range_min), float(min(scan.range_max, max_range))
     if not _fill(sweeps, ranges, layout.sources, layout.rise, *limits, float(mount[2]), float(body_radius)):
         raise UnusableReading("the scan has no usable reading")
@@ -66,15 +80,12 @@ def _layout(beams: int, angle_min: float, increment: float, mount: Mount) -> _La
     nearest = np.interp(even, bearings[order], order).round().astype(np.int64)
     pooled = -(-len(even) // MAX_BEAMS)
     count = len(even) // pooled
-    blank = np.zeros(1, SWEEP)
-    blank["origin_x"], blank["origin_y"] = mount[:2]
-    aim_beams(blank[0], even[:pooled].mean(), min(step * pooled, math.tau / count), count)
-    # As bytes, because NumPy copies a structured array field by field.
-    return _Layout(blank.view(np.uint8), nearest[: count * pooled].reshape(count, pooled), rise.copy())
+    aim = float(even[:pooled].mean()), min(step * pooled, math.tau / count), count
+    return _Layout(aim, nearest[: count * pooled].reshape(count, pooled), rise.copy())
 
 
 @kernel
-def on_body(sweep: Record, beam: int, distance: float, body_radius: float) -> bool:
+def _on_body(sweep: Record, beam: int, distance: float, body_radius: float) -> bool:
     x, y = sweep.origin_x + distance * sweep.cos[beam], sweep.origin_y + distance * sweep.sin[beam]
     return x * x + y * y < body_radius * body_radius
 
@@ -108,7 +119,7 @@ def _fill(
             elif height > _FLOOR_CLEARANCE > height + reading * slope:
                 sweep.range_max = min(sweep.range_max, distance)  # nothing is proved free past the floor
                 distance = np.inf
-            elif on_body(sweep, beam, distance, body_radius):
+            elif _on_body(sweep, beam, distance, body_radius):
                 continue
             if not nearest <= distance:
                 nearest = distance
