@@ -15,7 +15,7 @@ from crowdnav_occ.ros_helpers import dtype_from_fields
 
 Message = Any
 
-_FLOAT_FIELDS = (7, 8)  # PointField.FLOAT32 and FLOAT64
+_FLOAT_BYTES = {7: 4, 8: 8}  # of PointField.FLOAT32 and FLOAT64
 _UNIT_TOLERANCE = 0.01  # of a quaternion's squared length, as in tf2
 
 
@@ -52,20 +52,20 @@ def cloud_from(message: Message) -> Cloud:
     for axis in "xyz":
         if axis not in fields:
             raise UnusableReading(f"the cloud has no field {axis!r}, only {', '.join(fields) or 'none'}")
-        if fields[axis].datatype not in _FLOAT_FIELDS or fields[axis].count != 1:
+        if fields[axis].datatype not in _FLOAT_BYTES or fields[axis].count != 1:
             raise UnusableReading(f"the cloud's field {axis!r} is not one floating-point number")
-    layout = dtype_from_fields([fields[axis] for axis in "xyz"]).newbyteorder(">" if message.is_bigendian else "<")
     rows, columns, point_step = message.height, message.width, message.point_step
     if rows * columns == 0:
         return Cloud(stamp_of(message), np.empty((0, 3), np.float32))
     # Some drivers leave row_step at 0, or at its value before filtering; one row does not need it.
     row_step = message.row_step if rows > 1 and message.row_step else columns * point_step
-    if layout.itemsize > point_step:
+    if any(fields[axis].offset + _FLOAT_BYTES[fields[axis].datatype] > point_step for axis in "xyz"):
         raise UnusableReading(f"the cloud's x, y and z reach past its point_step of {point_step} bytes")
     if row_step < columns * point_step:
         raise UnusableReading(f"the cloud's row_step of {row_step} bytes is too short for {columns} points")
     if len(message.data) < (rows - 1) * row_step + columns * point_step:
         raise UnusableReading(f"the cloud's {len(message.data)} bytes are too few for {rows} x {columns} points")
+    layout = dtype_from_fields([fields[axis] for axis in "xyz"]).newbyteorder(">" if message.is_bigendian else "<")
     packed = np.ndarray((rows, columns), layout, message.data, strides=(row_step, point_step))
     points = np.empty((rows, columns, 3), np.float32)
     with np.errstate(over="ignore", invalid="ignore"):  # a double too large for a float is no return

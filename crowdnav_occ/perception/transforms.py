@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -192,6 +192,12 @@ class TransformBuffer:
         self._links = {child: link for child, link in self._links.items() if link.static}
         self._routes.clear()
 
+    def copy(self) -> "TransformBuffer":
+        twin = TransformBuffer(self._duration)
+        for child, link in self._links.items():
+            twin._links[child] = replace(link, stamps=link.stamps.copy(), transforms=link.transforms.copy())
+        return twin
+
     def _start_link(self, parent: str, child: str, static: bool) -> _Link:
         if not parent or not child or parent == child:
             raise TransformError(f"a transform from {parent!r} to {child!r} needs two different frame names")
@@ -208,7 +214,7 @@ class TransformBuffer:
         if (target, source) not in self._routes:
             above_source, above_target = self.ancestors(source), self.ancestors(target)
             if above_source[-1] != above_target[-1]:
-                raise TransformError(f"no transform from {target!r} to {source!r}: {self._why_apart(target, source)}")
+                raise TransformError(f"no transform from {target!r} to {source!r}: {self._why_apart(source, target)}")
             self._routes[target, source] = (
                 [self._links[frame] for frame in above_source if frame not in above_target],
                 [self._links[frame] for frame in above_target if frame not in above_source],
@@ -222,7 +228,7 @@ class TransformBuffer:
         for frame in frames:
             if frame not in known:
                 return f"{frame!r} is an unknown frame"
-        return "they are in separate trees, under " + " and ".join(repr(self.ancestors(f)[-1]) for f in frames)
+        return "they are in separate trees, under " + " and ".join(sorted(repr(self.ancestors(f)[-1]) for f in frames))
 
 
 def _climb(links: list[_Link], stamp: float, tolerance: float) -> Transform:

@@ -60,7 +60,7 @@ class McapFile(Storage):
         with self.path.open("rb") as file:
             try:
                 reader = SeekingReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES)
-                for _, _, message in reader.iter_messages(wanted, start):
+                for _, _, message in reader.iter_messages(wanted, starting_at=start):
                     yield message
             except _DAMAGE:
                 self.damaged = True

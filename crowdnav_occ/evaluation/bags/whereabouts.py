@@ -2,7 +2,6 @@
 
 import math
 import re
-from copy import deepcopy
 
 from crowdnav_occ.datatypes import Odometry
 from crowdnav_occ.evaluation.bags.bag import Bag
@@ -14,13 +13,14 @@ from crowdnav_occ.perception.transforms import IDENTITY, Transform, TransformErr
 from crowdnav_occ.robot import Mount
 
 VELOCITY_SPAN = 0.1  # s over which poses from the transforms are differenced
+_FIRST_STAMP = slice(8, 16)  # of a serialised TFMessage, in ROS 1 and ROS 2 alike
 
 
 class Whereabouts:
     def __init__(self, bag: Bag, topics: Topics, survey: Survey, every_frame: bool) -> None:
         """Without `every_frame`, transform messages that name no link needed for a reading are not even decoded."""
         self._bag, self._topics, self._survey = bag, topics, survey
-        self._transforms = deepcopy(survey.transforms)
+        self._transforms = survey.transforms.copy()
         self._history = OdometryHistory()
         self._routes = [(survey.base_frame, survey.lidar_frame)] if survey.has_mount else []
         if survey.odom_frame and not topics.odometry:
@@ -30,6 +30,8 @@ class Whereabouts:
         pattern = b"" if every_frame else b"|".join(re.escape(frame.encode()) for frame in needed) or b"(?!)"
         self._is_needed = re.compile(pattern).search
         self._last_mount: tuple[Transform, Mount] = (IDENTITY, IDENTITY.mount)
+        self._unstamped = b""
+        self._repeat: tuple[str, bytes] | None = None
 
     def take_in(self, topic: str, data: bytes) -> None:
         """One message of odometry or transforms."""
@@ -37,12 +39,21 @@ class Whereabouts:
             message = self._bag.decode(topic, data)
             self._history.add(stamp_of(message), odometry_from(message))
         elif self._is_needed(data):
+            # Fixed transforms are often sent again at 50 Hz or more. Of such a run only the ends need decoding.
+            unstamped = data.replace(data[_FIRST_STAMP], b"")
+            if unstamped == self._unstamped:
+                self._repeat = topic, data
+                return
+            self._catch_up()
+            self._unstamped = b""
             add_transforms(self._transforms, self._bag.decode(topic, data))
+            self._unstamped = unstamped
 
     def is_known(self, stamp: float) -> bool:
         """Whether waiting for later messages would change nothing about this stamp."""
         if self._topics.odometry and not (self._history.stamps and self._history.stamps[-1] >= stamp):
             return False
+        self._catch_up()
         try:
             for target, source in self._routes:
                 self._transforms.lookup(target, source, stamp)
@@ -51,6 +62,7 @@ class Whereabouts:
         return True
 
     def odometry(self, stamp: float) -> Odometry | None:
+        self._catch_up()
         odom, base = self._survey.odom_frame, self._survey.base_frame
         if odom is None:
             return None
@@ -80,3 +92,8 @@ class Whereabouts:
             return self._transforms.lookup(self._survey.base_frame, frame, stamp, math.inf)
         odom_from_frame = self._transforms.lookup(self._survey.odom_frame, frame, stamp, math.inf)
         return Transform.planar(odometry.x, odometry.y, odometry.yaw).inverse() @ odom_from_frame
+
+    def _catch_up(self) -> None:
+        repeat, self._repeat = self._repeat, None
+        if repeat:
+            add_transforms(self._transforms, self._bag.decode(*repeat))

@@ -1,0 +1,1 @@
+"""A recording through the pipeline, into a report."""

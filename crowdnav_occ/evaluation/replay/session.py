@@ -1,0 +1,146 @@
+"""One pass of a recording through the navigator."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from typing import Any, TextIO
+
+import numpy as np
+
+from crowdnav_occ import __version__
+from crowdnav_occ.datatypes import Decision
+from crowdnav_occ.errors import InputError, UnusableReading
+from crowdnav_occ.evaluation.bags.recording import Moment, Recording
+from crowdnav_occ.evaluation.frames import Frame
+from crowdnav_occ.evaluation.replay import measures
+from crowdnav_occ.evaluation.replay.film import Film
+from crowdnav_occ.evaluation.replay.truth import Truth
+from crowdnav_occ.navigator import Navigator, NavigatorConfig
+from crowdnav_occ.robot import Robot
+
+TRACK_COLUMNS = "time,stamp,id,x,y,vx,vy,radius,hidden,distance"
+TRUE_RADIUS = 0.3  # m, only for drawing
+
+
+class Replay:
+    """Iterate over `frames`, then take the `summary` and the `film`. A `goal` replaces those in the bag."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        robot: Robot,
+        config: NavigatorConfig,
+        goal: Sequence[float] | None = None,
+        truth: Truth | None = None,
+    ) -> None:
+        if goal is not None and recording.survey.odom_frame is None:
+            raise InputError(f"{recording.bag.path}: --goal needs odometry, and there is none")
+        self.recording, self.robot, self.film = recording, robot, Film()
+        self._config, self._goal, self._truth = config, goal, truth
+        self._navigator = Navigator(robot, config)
+        self._prediction, self._commands = measures.PredictionError(), measures.CommandComparison()
+        self._approaches, self._accuracy = measures.Approaches(robot.radius), measures.TrackingAccuracy()
+        self._latency, self._age = measures.Spread(), measures.Spread()
+        self._statuses: Counter[str] = Counter()
+        self._ids: set[int] = set()
+        self._first, self._last, self._most_people, self._seconds = math.inf, 0.0, 0, 0.0
+
+    def frames(self, tracks_csv: TextIO) -> Iterator[Frame]:
+        """Step through the recording, writing each person in each frame to `tracks_csv`."""
+        tracks_csv.write(TRACK_COLUMNS + "\n")
+        began = time.process_time()
+        for moment in self.recording:
+            goal = self._goal or moment.goal
+            step_began = time.perf_counter()
+            decision = self._navigator.step(moment.reading, moment.odometry, goal, mount=moment.mount)
+            latency = (time.perf_counter() - step_began) * 1e3
+            frame = Frame.of(self._navigator, decision, moment.time, goal)
+            if frame is None:
+                self.recording.faults.add(decision.status, moment.time)
+                continue
+            frame = self._scored(frame, moment)
+            gap = self._approaches.add(frame, self._write_people(tracks_csv, frame, decision))
+            self._measure(frame, moment, latency)
+            self.film.add((frame, moment.command, latency, gap), self._approaches.times)
+            yield frame
+        self._seconds = time.process_time() - began
+        if not self._statuses:
+            faults = sorted(self.recording.faults.kinds.values(), key=lambda fault: -fault.count)
+            cause = faults[0].message if faults else "there is none between --start and --end"
+            raise InputError(f"{self.recording.bag.path}: no usable reading on {self.recording.topics.lidar}: {cause}")
+
+    def summary(self) -> dict[str, Any]:
+        recording, survey = self.recording, self.recording.survey
+        notes = recording.bag.damage + survey.notes
+        tracking = self._truth and {"truth": self._truth.source, **self._accuracy.summary()}
+        if tracking and not tracking["everyone"]["scans"]:
+            notes.append(f"{tracking['truth']} covers none of the scans, so nothing was scored against it.")
+            tracking = None
+        return {
+            "bag": str(recording.bag.path),
+            "scans": self._statuses.total(),
+            "people": len(self._ids),
+            "most_people_at_once": self._most_people,
+            "start": self._first,
+            "end": self._last,
+            "open_loop": True,
+            "topics": asdict(recording.topics),
+            "frames": {
+                "tracks": survey.odom_frame or survey.base_frame,
+                "base": survey.base_frame,
+                "lidar": survey.lidar_frame,
+            },
+            "notes": notes,
+            "faults": [asdict(fault) for fault in recording.faults.kinds.values()],
+            "statuses": dict(self._statuses.most_common()),
+            "closest_approaches": self._approaches.summary(),
+            "prediction": self._prediction.summary(),
+            "tracking": tracking,
+            "commands": self._commands.summary(),
+            "latency_ms": self._latency.summary(),
+            "age_when_recorded_ms": self._age.summary(),
+            "cpu_seconds": self._seconds,
+            "version": __version__,
+            "robot": self.robot.model_dump(mode="json"),
+            "config": self._config.model_dump(mode="json"),
+        }
+
+    def _write_people(self, file: TextIO, frame: Frame, decision: Decision) -> list[tuple]:
+        """Returns each person's (id, distance, radius, hidden)."""
+        if not decision.people:
+            return []
+        stamp, robot = float(frame.sweep["stamp"]), (float(frame.sweep["x"]), float(frame.sweep["y"]))
+        columns = (frame.forecasts[name].tolist() for name in ("id", "x", "y", "radius", "hidden"))
+        details = {key: (math.dist((x, y), robot), *rest) for key, x, y, *rest in zip(*columns, strict=True)}
+        when, rows = f"{frame.time:.3f},{stamp:.6f}", []
+        for person in decision.people:
+            distance, radius, hidden = details[person.id]
+            motion = f"{person.x:.3f},{person.y:.3f},{person.vx:.3f},{person.vy:.3f}"
+            file.write(f"{when},{person.id},{motion},{radius:.2f},{hidden:.2f},{distance:.3f}\n")
+            rows.append((person.id, distance, radius, hidden))
+            self._ids.add(person.id)
+        self._most_people = max(self._most_people, len(rows))
+        return rows
+
+    def _scored(self, frame: Frame, moment: Moment) -> Frame:
+        """The frame with the true people in it."""
+        try:
+            people = self._truth and self._truth.in_base(self.recording, moment, self.robot.lidar_mount)
+        except UnusableReading as fault:
+            self.recording.faults.add(f"the truth was ignored: {fault}", moment.time)
+            return frame
+        if people is None:
+            return frame
+        self._accuracy.add(frame, people)
+        centres = frame.pose.apply(np.reshape(list(people.values()), (-1, 2)))
+        return replace(frame, people=np.column_stack([centres, np.full(len(centres), TRUE_RADIUS)]))
+
+    def _measure(self, frame: Frame, moment: Moment, latency: float) -> None:
+        self._first, self._last = min(self._first, frame.time), frame.time
+        self._statuses[frame.status] += 1
+        self._prediction.add(frame)
+        self._commands.add(frame, moment.command)
+        self._latency.add(latency)
+        self._age.add((moment.recorded / 1e9 - moment.reading.stamp) * 1e3)
