@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
@@ -17,7 +18,7 @@ from crowdnav_occ.perception.config import PerceptionConfig
 from crowdnav_occ.perception.intake import Intake
 from crowdnav_occ.perception.people import people_in
 from crowdnav_occ.perception.tracker import Tracker
-from crowdnav_occ.robot import Robot
+from crowdnav_occ.robot import Mount, Robot
 
 
 class ModelFiles(Config):
@@ -45,6 +46,8 @@ class Navigator:
         self.tracker = Tracker(model=config.models.detector)
         self.predictor = Predictor(model=config.models.predictor)
         self.pilot = Pilot(robot, config.control, config.models.policy, self.occupancy.fingerprint)
+        self.sweeps: np.ndarray | None = None
+        self.forecasts: np.ndarray | None = None
 
     def step(
         self,
@@ -54,20 +57,24 @@ class Navigator:
         *,
         path: ArrayLike | None = None,
         detections: ArrayLike | None = None,
+        mount: Mount | None = None,
     ) -> Decision:
         """Decide on one reading. Without a goal or without odometry it only perceives.
 
         All in the odometry frame: `goal` is (x, y) or (x, y, heading); `path` is (n, 2) points of a global plan
         that ends at the goal; `detections` is (n, 2) people from your own detector, replacing the built-in one.
+        `mount` stands in for the robot's `lidar_mount`. `sweeps` and `forecasts` keep this step's, for display.
         """
         try:
-            sweeps = self.intake.read(scan, odometry)
+            sweeps = self.intake.read(scan, odometry, mount)
+            tracks = self.tracker.update(sweeps, detections)
         except UnusableReading as fault:
+            self.sweeps = self.forecasts = None
             self.pilot.stop()
             return Decision(Command(), (), guarded=True, status=str(fault))
         latents = self.occupancy.update(sweeps)
-        tracks = self.tracker.update(sweeps, detections)
         forecasts = self.predictor.update(sweeps["stamp"], tracks)
+        self.sweeps, self.forecasts = sweeps, forecasts
         command, guarded, status = self.pilot.step(sweeps, odometry, forecasts, latents, goal, path)
         return Decision(command, people_in(tracks[0], None if odometry else sweeps[0]), guarded, status)
 
@@ -75,3 +82,4 @@ class Navigator:
         """Forget everything seen so far."""
         for stage in (self.intake, self.occupancy, self.tracker, self.predictor, self.pilot):
             stage.reset()
+        self.sweeps = self.forecasts = None

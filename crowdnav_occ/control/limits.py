@@ -31,7 +31,7 @@ def accelerate(
     dx, dy = wanted[0] - now[0], wanted[1] - now[1]
     share = min(1.0, limits.max_acceleration * dt / (length(dx, dy) + 1e-12))
     turn = limits.max_turn_acceleration * dt
-    return now[0] + share * dx, now[1] + share * dy, now[2] + clamp(wanted[2] - now[2], -turn, turn)
+    return wanted[0] - (1 - share) * dx, wanted[1] - (1 - share) * dy, clamp(wanted[2], now[2] - turn, now[2] + turn)
 
 
 @kernel

@@ -110,6 +110,7 @@ def choose_velocities(
             walker.next_vx, walker.next_vy = _clear_of_obstacles(episode, walls, posts, walker, vx, vy, rows)
     for index in range(episode.people):
         walker = people[index]
+        walker.last_vx, walker.last_vy = walker.vx, walker.vy
         walker.vx, walker.vy = walker.next_vx, walker.next_vy
         if length(walker.vx, walker.vy) > 0.1:
             walker.heading = math.atan2(walker.vy, walker.vx)

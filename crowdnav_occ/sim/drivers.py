@@ -1,4 +1,7 @@
-"""Drivers that know where people truly are: the classic baselines, and a cheap way to move robots for data."""
+"""Drivers that know where people truly are: the classic baselines, and a cheap way to move robots for data.
+
+They see each person's last velocity: the one just chosen would tell them the future.
+"""
 
 import math
 
@@ -30,11 +33,11 @@ def _velocity(
             continue
         reach += 2 * _PERSONAL_SPACE
         if by_force:
-            ax, ay = repulsion(x, y, vx - walker.vx, vy - walker.vy, reach)
+            ax, ay = repulsion(x, y, vx - walker.last_vx, vy - walker.last_vy, reach)
             wanted_x, wanted_y = wanted_x + ax / 2, wanted_y + ay / 2  # forces balance after the 0.5 s relaxation time
         else:
             rows[count, NX], rows[count, NY], rows[count, OFFSET] = reciprocal_constraint(
-                x, y, vx, vy, walker.vx, walker.vy, reach, episode.period
+                x, y, vx, vy, walker.last_vx, walker.last_vy, reach, episode.period
             )
             count += 1
     return best_velocity(rows, count, limits.max_speed, wanted_x, wanted_y)

@@ -41,7 +41,7 @@ WALKER = np.dtype(
         ("id", "i8"),  # 0 while nobody is there
         *_floats("x", "y", "vx", "vy", "radius", "heading", "walked"),
         *_floats("leg_radius", "stance", "stride"),  # stance: half the distance between the legs
-        *_floats("speed_cap", "pace", "sight", "goal_x", "goal_y", "next_vx", "next_vy"),
+        *_floats("speed_cap", "pace", "sight", "goal_x", "goal_y", "next_vx", "next_vy", "last_vx", "last_vy"),
         *_floats("pause_rate", "pause_left", "stuck_for", "sway", "veer"),
         ("yields", "?"),  # makes way for the robot
         ("waypoint", "i8"),

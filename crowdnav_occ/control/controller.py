@@ -1,0 +1,210 @@
+"""Control for a batch of robots: `situate`, then `observe` for the policy, then `command` with its intents."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from crowdnav_occ.control.config import ControlConfig
+from crowdnav_occ.control.features import (
+    OBSTACLE_GAP,
+    OBSTACLE_HORIZON,
+    Observation,
+    describe_manoeuvres,
+    describe_people,
+    describe_robot,
+)
+from crowdnav_occ.control.guard import guard
+from crowdnav_occ.control.manoeuvres import COUNT, PATHS, trace
+from crowdnav_occ.control.memory import CELLS, MEMORY
+from crowdnav_occ.control.motion import Velocity, command_for, note_command, ramped, ride_out_delay, speed_of, turn_rate
+from crowdnav_occ.control.route import ROUTE, is_unreachable, sub_goal, update_route
+from crowdnav_occ.control.situation import NEAREST, SECTORS, SITUATION
+from crowdnav_occ.control.status import Code
+from crowdnav_occ.control.surroundings import can_see, gather_obstacles, gather_tracks, to_base
+from crowdnav_occ.geometry import clamp, length, rotate, wrap_angle
+from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.perception.sweep import MAX_BEAMS
+
+_POLICY_PERIOD = 0.09  # s; a little under a tenth, so that a jittering 10 Hz lidar steps it on every scan
+_LONGEST_PERIOD = 0.3
+_WAITING_DISTANCE = 0.9  # m from the robot's edge to a goal that somebody stands on
+
+
+@kernel
+def _keep_time(situation: Record, stamp: float) -> None:
+    first = situation.sent == 0
+    situation.period = 0.1 if first else clamp(stamp - situation.stamp, 0.01, _LONGEST_PERIOD)
+    situation.stamp, situation.since_decision = stamp, 0.1 if first else stamp - situation.decided_at
+    situation.due = situation.since_decision >= _POLICY_PERIOD
+    if situation.due:
+        situation.decided_at = stamp
+
+
+@kernel
+def _aim(situation: Record, sweep: Record, route: Record) -> None:
+    x, y = sub_goal(route, sweep.x, sweep.y)
+    situation.sub_goal_x, situation.sub_goal_y = to_base(sweep, x, y)
+    direction = math.atan2(situation.sub_goal_y - situation.y, situation.sub_goal_x - situation.x)
+    situation.ahead_x, situation.ahead_y = math.cos(direction), math.sin(direction)
+
+
+@kernel
+def _situate(
+    situations: np.ndarray,
+    routes: np.ndarray,
+    memories: np.ndarray,
+    limits: np.ndarray,
+    sweeps: np.ndarray,
+    velocities: np.ndarray,
+    forecasts: np.ndarray,
+    goals: np.ndarray,
+    margin: float,
+    tolerance: float,
+    routing: bool,
+) -> None:
+    gaps, squares, cells = np.empty(NEAREST), np.empty(SECTORS), np.empty((CELLS, CELLS), np.bool_)
+    for row in range(len(situations)):
+        situation, route, memory, sweep, goal = situations[row], routes[row], memories[row], sweeps[row], goals[row]
+        situation.limits = limits[row]
+        if not can_see(sweep, math.pi):  # it must then face where it goes
+            situation.limits.holonomic, situation.limits.max_reverse_speed = False, 0.0
+        _keep_time(situation, sweep.stamp)
+        ride_out_delay(situation, (velocities[row, 0], velocities[row, 1], velocities[row, 2]))
+        situation.goal_x, situation.goal_y = to_base(sweep, goal.x, goal.y)
+        situation.remaining = length(situation.goal_x - situation.x, situation.goal_y - situation.y) + goal.onward
+        gather_tracks(situation, sweep, forecasts[row], gaps)
+        if routing:
+            update_route(route, memory, situation, sweep, goal, margin, tolerance, cells)
+        else:
+            route.goal_x, route.goal_y = goal.x, goal.y
+        _aim(situation, sweep, route)
+        reach = situation.limits.radius + OBSTACLE_GAP + OBSTACLE_HORIZON * situation.limits.max_speed
+        gather_obstacles(situation, sweep, memory, reach, squares)
+
+
+@kernel
+def _describe(
+    situations: np.ndarray,
+    sweeps: np.ndarray,
+    forecasts: np.ndarray,
+    paths: np.ndarray,
+    robot: np.ndarray,
+    people: np.ndarray,
+    outlook: np.ndarray,
+) -> None:
+    scratch = np.empty(COUNT, np.float32)
+    for row in range(len(situations)):
+        if situations[row].due:
+            trace(paths[0], situations[row])
+            describe_robot(robot[row], situations[row], sweeps[row])
+            describe_people(people[row], situations[row], forecasts[row])
+            describe_manoeuvres(outlook[row], situations[row], sweeps[row], paths[0], scratch)
+
+
+@kernel
+def _at_goal(situation: Record, sweep: Record, heading: float, tolerance: float) -> tuple[Velocity, int]:
+    error = 0.0 if math.isnan(heading) else wrap_angle(heading - sweep.yaw - situation.yaw)
+    situation.aligned = abs(error) < (tolerance if situation.aligned else tolerance / 2)
+    if situation.aligned:
+        return (0.0, 0.0, 0.0), Code.ARRIVED.value
+    return (0.0, 0.0, turn_rate(situation.limits, math.cos(error), math.sin(error))), Code.TURNING.value
+
+
+@kernel
+def _propose(
+    situation: Record, sweep: Record, route: Record, goal: Record, tolerance: float, heading_tolerance: float
+) -> tuple[Velocity, int]:
+    """The driver's command, unless the robot has arrived or has nowhere to go."""
+    situation.arrived = situation.remaining < (tolerance if situation.arrived else 0.8 * tolerance)
+    if situation.arrived:
+        wanted, code = _at_goal(situation, sweep, goal.heading, heading_tolerance)
+        command = ramped(situation, wanted)
+        still_braking = code == Code.ARRIVED and speed_of(command) + abs(command[2]) > 1e-9
+        return command, Code.DRIVING.value if still_braking else code
+    if (
+        situation.goal_taken
+        and situation.remaining < situation.limits.radius + _WAITING_DISTANCE
+        and situation.intent.cos > -0.3
+    ):
+        return command_for(situation, 1.0, 0.0, 0.0), Code.WAITING.value  # it may still back away from somebody
+    if is_unreachable(route):
+        return ramped(situation, (0.0, 0.0, 0.0)), Code.UNREACHABLE.value
+    return command_for(
+        situation, situation.intent.cos, situation.intent.sin, situation.intent.share
+    ), Code.DRIVING.value
+
+
+@kernel
+def _command(
+    situations: np.ndarray,
+    routes: np.ndarray,
+    sweeps: np.ndarray,
+    goals: np.ndarray,
+    intents: np.ndarray,
+    scores: np.ndarray,
+    margin: float,
+    tolerance: float,
+    heading_tolerance: float,
+    guarded: bool,
+) -> np.ndarray:
+    commands, points = np.empty((len(situations), 3)), np.empty((MAX_BEAMS + SECTORS, 2))
+    for row in range(len(situations)):
+        situation, sweep, intent = situations[row], sweeps[row], intents[row]
+        if situation.due:
+            situation.intent = intent
+            x, y = rotate(situation.ahead_x, situation.ahead_y, intent.share * intent.cos, intent.share * intent.sin)
+            situation.aim_x, situation.aim_y = rotate(x, y, math.cos(sweep.yaw), math.sin(sweep.yaw))
+        command, code = _propose(situation, sweep, routes[row], goals[row], tolerance, heading_tolerance)
+        if guarded and (command[0] != 0 or command[1] != 0):
+            command, verdict = guard(situation, sweep, command, scores[row], margin, points)
+            code = code if verdict == Code.DRIVING else verdict
+        situation.code = code
+        note_command(situation, command)
+        commands[row, 0], commands[row, 1], commands[row, 2] = command
+    return commands
+
+
+class Controller:
+    """Route, policy inputs, steering and guard. `routing` and `guarded` exist to train and measure without them."""
+
+    def __init__(self, config: ControlConfig, robots: int = 1, *, routing: bool = True, guarded: bool = True) -> None:
+        self.config, self.routing, self.guarded = config, routing, guarded
+        self.situations = np.zeros(robots, SITUATION)
+        self.routes = np.zeros(robots, ROUTE)
+        self.memories = np.zeros(robots, MEMORY)
+        self.observation = Observation.zeros(robots)
+        self._paths = np.zeros(1, PATHS)
+        self.reset()
+
+    def reset(self, rows: Any = slice(None)) -> None:
+        self.halt(rows)
+        self.memories["count"][rows] = self.routes["nodes"][rows] = 0
+        self.routes["goal_x"][rows] = np.inf  # so that the first goal counts as a new one
+
+    def halt(self, rows: Any = slice(None)) -> None:
+        """Forget the commands sent so far, as something else has stopped the robot."""
+        self.situations[rows] = np.zeros((), SITUATION)
+
+    def situate(
+        self, limits: np.ndarray, sweeps: np.ndarray, velocities: np.ndarray, forecasts: np.ndarray, goals: np.ndarray
+    ) -> None:
+        """Take in a scan: arrays of LIMITS, SWEEP, (vx, vy, wz), FORECAST and GOAL, one row for each robot."""
+        self._sweeps, self._forecasts, self._goals = sweeps, forecasts, goals
+        state, settings = (
+            (self.situations, self.routes, self.memories),
+            (self.config.safety_margin, self.config.goal_tolerance),
+        )
+        _situate(*state, limits, sweeps, velocities, forecasts, goals, *settings, self.routing)
+
+    def observe(self) -> Observation:
+        """The policy's inputs, renewed in the rows that are due a decision."""
+        _describe(self.situations, self._sweeps, self._forecasts, self._paths, *self.observation)
+        return self.observation
+
+    def command(self, intents: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """(robots, 3) commands. Rows that are not due keep their intent; `scores` is (robots, manoeuvres) float32."""
+        settings = self.config.safety_margin, self.config.goal_tolerance, self.config.heading_tolerance
+        return _command(
+            self.situations, self.routes, self._sweeps, self._goals, intents, scores, *settings, self.guarded
+        )

@@ -1,0 +1,173 @@
+"""The guard: the last check of a command, which trusts no network.
+
+A command is safe when the robot could follow it until the next scan and then brake to a stop without touching a
+lidar return, without moving towards a predicted person whom it might touch, and within the lidar's view.
+Turning on the spot is always safe, and so is moving away from something that is already too close.
+"""
+
+import math
+
+import numpy as np
+
+from crowdnav_occ.control.limits import accelerate
+from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES
+from crowdnav_occ.control.motion import Velocity, command_for, moved, ramped, speed_of
+from crowdnav_occ.control.situation import STATIC
+from crowdnav_occ.control.status import Code
+from crowdnav_occ.control.surroundings import can_see
+from crowdnav_occ.geometry import distance_to_segment, length, rotate
+from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.perception.sweep import clear_range, hit_point
+from crowdnav_occ.perception.tracks import FUTURE_STEPS, SAMPLE_PERIOD
+
+_TICK = 0.05  # s
+_MAX_TICKS = 120
+_REACTION = 0.05  # s that a command may stay in force beyond its period
+_BRAKING_SHARE = 0.9  # of the limit that it counts on
+_SIGMAS = 0.5  # of a forecast, kept as a gap
+_CREEPING = 0.02  # m/s
+_PREFERENCE = 0.05  # what one unit of the driver's score is worth, in top speeds, when choosing a replacement
+
+_HIDES_A_PERSON = 0.5  # m: the least width of an obstacle, and the least depth behind its edge
+_EDGE_GAP = 0.45  # m beside the robot, within which somebody could step out from an edge
+_EDGE_SPEED = 0.45  # m/s at which it passes one
+_EDGE_BRAKING = 0.6  # m/s^2
+
+
+@kernel
+def _nearby_returns(situation: Record, sweep: Record, reach: float, points: np.ndarray) -> int:
+    count = 0
+    for beam in range(sweep.count):
+        if sweep.ranges[beam] < np.inf:
+            x, y = hit_point(sweep, beam)
+            if length(x - situation.x, y - situation.y) < reach:
+                points[count, 0], points[count, 1] = x, y
+                count += 1
+    for index in range(situation.obstacles):  # among them are the remembered ones in a blind sector
+        x, y = situation.obstacle_x[index], situation.obstacle_y[index]
+        if length(x - situation.x, y - situation.y) < reach:
+            points[count, 0], points[count, 1] = x, y
+            count += 1
+    return count
+
+
+@kernel
+def _nearest(points: np.ndarray, count: int, x1: float, y1: float, x2: float, y2: float) -> float:
+    least = np.inf
+    for index in range(count):
+        least = min(least, distance_to_segment(points[index, 0], points[index, 1], x1, y1, x2, y2))
+    return least
+
+
+@kernel
+def _nears_somebody(situation: Record, pose: Velocity, velocity: Velocity, time: float) -> bool:
+    step = min(int(time / SAMPLE_PERIOD), FUTURE_STEPS - 1)
+    share = time / SAMPLE_PERIOD - step
+    vx, vy = rotate(velocity[0], velocity[1], math.cos(pose[2]), math.sin(pose[2]))
+    for slot in range(situation.tracks):
+        dx = (1 - share) * situation.track_x[slot, step] + share * situation.track_x[slot, step + 1] - pose[0]
+        dy = (1 - share) * situation.track_y[slot, step] + share * situation.track_y[slot, step + 1] - pose[1]
+        distance = length(dx, dy)
+        reach = situation.limits.radius + situation.track_radius[slot] + _SIGMAS * situation.track_sigma[slot, step + 1]
+        if distance < reach and vx * dx + vy * dy > _CREEPING * distance:
+            return True
+    return False
+
+
+@kernel
+def _verdict(situation: Record, sweep: Record, command: Velocity, points: np.ndarray, count: int, least: float) -> int:
+    """DRIVING for a safe command, else what is wrong with it. `least` is the distance to keep from the points."""
+    if speed_of(command) > 1e-6 and not can_see(sweep, math.atan2(command[1], command[0])):
+        return Code.UNSEEN.value
+    pose, velocity = (situation.x, situation.y, situation.yaw), (situation.vx, situation.vy, situation.wz)
+    # Until it is replaced, a command may act at once: the first change of speed is not spread out.
+    velocity = accelerate(situation.limits, velocity, command, situation.period)
+    for tick in range(_MAX_TICKS):
+        if tick * _TICK > situation.period + _REACTION - 1e-6:
+            velocity = accelerate(situation.limits, velocity, (0.0, 0.0, 0.0), _BRAKING_SHARE * _TICK)
+        if speed_of(velocity) < 1e-6:
+            break
+        before, pose = pose, moved(pose, velocity, _TICK)
+        if _nearest(points, count, before[0], before[1], pose[0], pose[1]) < least:
+            return Code.OBSTACLE.value
+        if _nears_somebody(situation, pose, velocity, (tick + 1) * _TICK):
+            return Code.PERSON.value
+    return Code.DRIVING.value
+
+
+@kernel
+def _is_wide(situation: Record, sweep: Record, beam: int, inward: int) -> bool:
+    """Whether an unbroken static surface runs from a beam's return far enough to hide somebody."""
+    edge_x, edge_y = hit_point(sweep, beam)
+    last = sweep.ranges[beam]
+    for offset in range(1, sweep.count // 2):
+        other = (beam + inward * offset) % sweep.count
+        distance = clear_range(sweep, other)
+        if situation.hit[other] != STATIC or abs(distance - last) > _HIDES_A_PERSON:
+            return False
+        if sweep.ranges[other] < np.inf:
+            x, y = hit_point(sweep, other)
+            if length(x - edge_x, y - edge_y) > _HIDES_A_PERSON:
+                return True
+        last = distance
+    return False
+
+
+@kernel
+def speed_past_hidden_space(situation: Record, sweep: Record, direction: float) -> float:
+    """The speed from which the robot can slow gently for each edge of a wall's shadow beside its way."""
+    cos, sin, radius = math.cos(direction), math.sin(direction), situation.limits.radius
+    braking, cap = min(_EDGE_BRAKING, situation.limits.max_acceleration), np.inf
+    for beam in range(1, sweep.count - 1):
+        if not sweep.ranges[beam] < 4.0 or situation.hit[beam] != STATIC:
+            continue
+        x, y = hit_point(sweep, beam)
+        ahead, side = rotate(x - situation.x, y - situation.y, cos, -sin)
+        if ahead < 0 or abs(side) > radius + _EDGE_GAP:
+            continue
+        for outward in (-1, 1):
+            # A wall seen at a grazing angle also recedes quickly, but evenly.
+            step = clear_range(sweep, beam + outward) - sweep.ranges[beam]
+            even = 3 * abs(sweep.ranges[beam] - clear_range(sweep, beam - outward))
+            if step > _HIDES_A_PERSON + even and _is_wide(situation, sweep, beam, -outward):
+                cap = min(cap, math.sqrt(_EDGE_SPEED**2 + 2 * braking * max(ahead - radius, 0.0)))
+    return cap
+
+
+@kernel
+def _slowed(situation: Record, command: Velocity, share: float) -> Velocity:
+    return ramped(situation, (share * command[0], share * command[1], command[2]))
+
+
+@kernel
+def guard(
+    situation: Record, sweep: Record, command: Velocity, scores: np.ndarray, margin: float, points: np.ndarray
+) -> tuple[Velocity, int]:
+    """The command if it is safe, else the nearest one that is; and why. `scores` rank the manoeuvres for ties."""
+    limits, code = situation.limits, Code.DRIVING.value
+    cap = speed_past_hidden_space(situation, sweep, situation.yaw + math.atan2(command[1], command[0]))
+    if speed_of(command) > cap:
+        command, code = _slowed(situation, command, cap / speed_of(command)), Code.HIDDEN_EDGE.value
+
+    top = max(limits.max_speed, length(situation.vx, situation.vy))
+    stopping = top * (situation.period + _REACTION + _TICK) + top**2 / (2 * _BRAKING_SHARE * limits.max_acceleration)
+    count = _nearby_returns(situation, sweep, limits.radius + margin + stopping, points)
+    here = _nearest(points, count, situation.x, situation.y, situation.x, situation.y)
+    least = min(limits.radius + margin, here - 1e-6)
+    verdict = _verdict(situation, sweep, command, points, count, least)
+    if verdict == Code.DRIVING:
+        return command, code
+
+    best, best_cost, top_score = (0.0, 0.0, command[2]), np.inf, scores.max()
+    for option in range(COUNT + 4):
+        if option < COUNT:
+            intent = MANOEUVRES[option]
+            other = command_for(situation, intent.cos, intent.sin, intent.share)
+            cost = _PREFERENCE * (top_score - scores[option])
+        else:
+            other, cost = _slowed(situation, command, (option - COUNT) / 4), 0.0
+        cost += length(other[0] - command[0], other[1] - command[1]) / limits.max_speed
+        cost += 0.3 * abs(other[2] - command[2]) / limits.max_turn_rate
+        if cost < best_cost and _verdict(situation, sweep, other, points, count, least) == Code.DRIVING:
+            best, best_cost = other, cost
+    return best, verdict

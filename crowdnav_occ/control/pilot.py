@@ -1,0 +1,145 @@
+"""Control for one robot, as `Navigator` and the policy node use it."""
+
+import logging
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crowdnav_occ.control.config import ControlConfig
+from crowdnav_occ.control.controller import Controller
+from crowdnav_occ.control.driver import PolicyDriver
+from crowdnav_occ.control.limits import LIMITS, limits_of
+from crowdnav_occ.control.path_following import PathFollower
+from crowdnav_occ.control.situation import GOAL
+from crowdnav_occ.control.status import Code, Status
+from crowdnav_occ.datatypes import Command, Odometry
+from crowdnav_occ.errors import InputError, UnusableReading
+from crowdnav_occ.networks.occupancy import LATENT_SIZE
+from crowdnav_occ.perception.sweep import SWEEP, aim_beams
+from crowdnav_occ.perception.tracks import FORECAST, MAX_TRACKS
+from crowdnav_occ.robot import Robot
+
+_LONGEST_PAUSE = 1.0  # s between scans, after which earlier commands and the policy's state mean nothing
+_FARTHEST = 1e8  # m
+
+
+def fit_to_range(robot: Robot, trained: dict[str, Sequence[float]]) -> Robot:
+    """The robot as a policy may drive it: capped where that is safe, refused where it is not."""
+    changes = {}
+    for name, (low, high) in trained.items():
+        value = getattr(robot, name)
+        # A robot can be treated as larger or weaker than it is, but not as smaller, stronger or more prompt.
+        if value > high if name in ("radius", "command_delay") else value < low:
+            raise InputError(f"robot {name} {value:g} is outside the policy's trained range of {low:g} to {high:g}")
+        if not low <= value <= high:
+            changes[name] = min(max(value, low), high)
+            logging.getLogger(__name__).warning(
+                "robot %s %g is outside the policy's trained range: using %g", name, value, changes[name]
+            )
+    return robot.updated(changes)
+
+
+class Pilot:
+    """Route, policy and guard. `speed_cap`, in m/s, may be lowered and raised while driving."""
+
+    def __init__(self, robot: Robot, config: ControlConfig, model: Path | None, encoder: str) -> None:
+        self._driver = PolicyDriver(encoder, model=model)
+        self.robot = fit_to_range(robot, self._driver.header["robot_range"])
+        self.speed_cap = config.speed_cap
+        self._controller = Controller(config)
+        self._limits = np.array([limits_of(self.robot)], LIMITS)
+        self._goal = np.zeros(1, GOAL)
+        self._warm_up()
+
+    def step(
+        self,
+        sweeps: np.ndarray,
+        odometry: Odometry | None,
+        forecasts: np.ndarray,
+        latents: np.ndarray,
+        goal: Sequence[float] | None,
+        path: ArrayLike | None = None,
+    ) -> tuple[Command, bool, str]:
+        """The command, whether the guard changed it, and the status."""
+        if (goal is None and path is None) or odometry is None:
+            self.stop()
+            return Command(), False, Status.NO_GOAL if goal is None and path is None else Status.NO_ODOMETRY
+        if not self.speed_cap > 0:
+            self.stop()
+            return Command(), True, "stopped: the speed cap is zero"
+        stamp, x, y = (float(sweeps[name][0]) for name in ("stamp", "x", "y"))
+        if self._stamp is not None and not 0 <= stamp - self._stamp <= _LONGEST_PAUSE:
+            self.reset() if stamp < self._stamp else self.stop()
+        self._stamp, self._forecasts = stamp, forecasts
+        try:
+            self._set_goal(goal, path, x, y)
+        except UnusableReading as fault:
+            self.stop()
+            return Command(), True, str(fault)
+        self._limits["max_speed"] = speed = min(self.robot.max_speed, self.speed_cap)
+        self._limits["max_reverse_speed"] = min(self.robot.max_reverse_speed, speed)
+        velocity = np.array([[odometry.vx, odometry.vy, odometry.wz]], np.float64)
+        self._controller.situate(self._limits, sweeps, velocity, forecasts, self._goal)
+        command = self._driver.drive(self._controller, latents)[0].tolist()
+        if not math.isfinite(sum(command) + self._driver.scores.sum()):
+            self.reset()
+            return Command(), True, "stopped: the policy's input or output is not finite"
+        code = Code(self._controller.situations["code"][0])
+        return Command(*command), code >= Code.OBSTACLE, Status[code.name]
+
+    def stop(self) -> None:
+        """Note that the robot has been told to stand still. Remembered obstacles stay."""
+        if self._stamp is not None:
+            self._controller.halt()
+            self._driver.reset()
+        self._forecasts = None
+
+    def reset(self) -> None:
+        self._controller.reset()
+        self._driver.reset()
+        self._follower = PathFollower()
+        self._stamp: float | None = None
+        self._forecasts: np.ndarray | None = None
+
+    @property
+    def route(self) -> np.ndarray:
+        """(n, 2) points in the odometry frame, from the robot to where it is heading; none while it is idle."""
+        if self._forecasts is None:
+            return np.empty((0, 2))
+        route = self._controller.routes[0]
+        nodes = np.column_stack([route["x"], route["y"]])[route["passed"] + 1 : route["nodes"]]
+        return np.vstack([self._position, nodes, (route["goal_x"], route["goal_y"])])
+
+    @property
+    def attention(self) -> dict[int, float]:
+        """The policy's attention on each track id."""
+        if self._forecasts is None:
+            return {}
+        situation = self._controller.situations[0]
+        ids = self._forecasts["id"][0, situation["track_row"][: situation["tracks"]]]
+        return dict(zip(ids.tolist(), self._driver.attention[0].tolist(), strict=False))
+
+    def _set_goal(self, goal: Sequence[float] | None, path: ArrayLike | None, x: float, y: float) -> None:
+        if goal is not None and (len(goal) not in (2, 3) or not all(abs(value) < _FARTHEST for value in goal)):
+            raise UnusableReading(f"stopped: a goal must be finite x, y and optionally heading, not {goal}")
+        self._position = x, y
+        heading = goal[2] if goal is not None and len(goal) == 3 else math.nan
+        to_x, to_y, onward = 0.0, 0.0, 0.0
+        if path is not None:
+            to_x, to_y, onward = self._follower.target(path, x, y, self._controller.memories[0], self.robot.radius)
+        if goal is not None and onward == 0:
+            to_x, to_y = goal[:2]
+        self._goal[0] = to_x, to_y, heading, onward
+
+    def _warm_up(self) -> None:
+        """Load the kernels and run the network, so that the first real scan is as quick as any other."""
+        self.reset()
+        sweeps = np.zeros(1, SWEEP)
+        aim_beams(sweeps[0], -math.pi, math.tau / 360, 360)
+        sweeps["ranges"], sweeps["range_max"] = 2.0, 8.0
+        inputs = Odometry(0, 0, 0), np.zeros((1, MAX_TRACKS), FORECAST), np.zeros((1, LATENT_SIZE), np.float32)
+        self.step(sweeps, *inputs, goal=(1.0, 0.0), path=[(0.0, 0.0), (1.0, 0.0)])
+        self.reset()

@@ -1,0 +1,49 @@
+"""Simulated robots that run the real stages, as `Navigator` does for one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from crowdnav_occ.control.controller import Controller
+from crowdnav_occ.control.situation import GOAL
+from crowdnav_occ.navigator import NavigatorConfig
+from crowdnav_occ.networks.occupancy import OccupancyEncoder
+from crowdnav_occ.networks.predictor import Predictor
+from crowdnav_occ.perception.tracker import Tracker
+from crowdnav_occ.sim.world import World
+
+
+class Fleet:
+    """The stages read only what a robot has: sweeps, odometry, its limits and its goal.
+
+    fleet.perceive()
+    ended = fleet.world.step(driver.drive(fleet.controller, fleet.latents))
+    fleet.reset(ended)
+    """
+
+    def __init__(
+        self, world: World, config: NavigatorConfig | None = None, *, routing: bool = True, guarded: bool = True
+    ) -> None:
+        config, robots = config or NavigatorConfig(), len(world.sweeps)
+        self.world = world
+        self.occupancy = OccupancyEncoder(robots, config.models.occupancy)
+        self.tracker = Tracker(robots, config.models.detector)
+        self.predictor = Predictor(robots, config.models.predictor)
+        self.controller = Controller(config.control, robots, routing=routing, guarded=guarded)
+        self._goals = np.zeros(robots, GOAL)
+        self._goals["heading"] = np.nan
+
+    def perceive(self) -> None:
+        """Run the current sweeps through every stage before the policy. Call it once for each step."""
+        world = self.world
+        self.latents = self.occupancy.update(world.sweeps)
+        self.forecasts = self.predictor.update(world.sweeps["stamp"], self.tracker.update(world.sweeps))
+        self._goals["x"], self._goals["y"] = world.goals().T
+        self.controller.situate(world.limits, world.sweeps, world.velocities(), self.forecasts, self._goals)
+
+    def reset(self, rows: np.ndarray, seeds: Sequence[int] | None = None) -> None:
+        """Start new episodes in these rows."""
+        if len(rows):
+            self.world.reset(rows, seeds)
+            for stage in (self.occupancy, self.tracker, self.predictor, self.controller):
+                stage.reset(rows)

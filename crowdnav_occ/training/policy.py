@@ -1,0 +1,167 @@
+"""Trains the policy with recurrent PPO, through the same perception that a robot runs."""
+
+import json
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from pydantic import Field
+from torch.utils.tensorboard import SummaryWriter
+from tqdm import tqdm
+
+from crowdnav_occ.errors import InputError
+from crowdnav_occ.model_file import model_path
+from crowdnav_occ.navigator import ModelFiles, NavigatorConfig
+from crowdnav_occ.networks.occupancy import OccupancyEncoder
+from crowdnav_occ.networks.policy import Policy, PolicyDesign
+from crowdnav_occ.sim.hardware import ROBOT_RANGE
+from crowdnav_occ.sim.scenario import Hardware, Place, Scenario
+from crowdnav_occ.sim.task import Task
+from crowdnav_occ.training import ppo
+from crowdnav_occ.training.policy_files import export_policy, load_checkpoint, new_policy, open_policy, save_checkpoint
+from crowdnav_occ.training.rollouts import Collector
+from crowdnav_occ.training.workers import average_gradients, rank, run_workers, world_size
+
+_FIRST_TRAINING_SEED = 1 << 32  # evaluation uses the seeds below
+_REPORT_EVERY = 32  # rollouts, also between checkpoints
+_FREE_ON_RESUME = {"out", "steps", "workers", "device"}
+
+
+class PolicyTraining(PolicyDesign):
+    out: Path = Field(description="folder for policy.pt, the checkpoint and logs; a run in it is resumed")
+    steps: int = Field(default=60_000_000, gt=0, description="environment steps over all workers")
+    seed: int = Field(default=0, ge=0, lt=1 << 16)
+    data: Path | None = Field(default=None, description="folder with the ETH/UCY recordings, to train among them too")
+    place: Place = Field(default="mixed", description="as for `evaluate`")
+    hardware: Hardware | None = Field(default=None, description="as for `evaluate`")
+    start_from: Path | None = Field(default=None, description="a policy file to fine-tune, or `shipped`")
+    predictor_model: Path | None = Field(default=None, description="in place of the shipped predictor")
+    occupancy_model: Path | None = Field(default=None, description="in place of the shipped occupancy encoder")
+    reward: Literal["lost_time", "paper"] = Field(default="lost_time", description="lost_time or paper")
+    workers: int = Field(default=2, ge=1, le=256, description="processes, one core each; torchrun overrides it")
+    device: Literal["cpu", "cuda"] = Field(default="cpu", description="of the policy; the simulator stays on the CPU")
+    robots: int = Field(default=512, ge=8, le=65536, description="simulated side by side, over all workers")
+    rollout: int = Field(default=16, ge=2, le=1024, description="steps between updates")
+    minibatches: int = Field(default=8, ge=1, le=1024)
+    learning_rate: float = Field(default=1e-3, gt=0, description="at the start; it falls linearly to zero")
+    entropy: float = Field(default=0.01, ge=0, description="weight at the start; it falls with the learning rate")
+    discount: float = Field(default=0.975, gt=0, lt=1, description="for each 0.25 s")
+    trace_decay: float = Field(default=0.85, gt=0, le=1, description="GAE's lambda for each 0.25 s")
+    retry: float = Field(default=0.7, ge=0, lt=1, description="chance that an episode with a contact is replayed")
+
+    def scenario(self) -> Scenario:
+        return Scenario(place=self.place, hardware=self.hardware, data=self.data)
+
+    def stages(self) -> NavigatorConfig:
+        return NavigatorConfig(models=ModelFiles(predictor=self.predictor_model, occupancy=self.occupancy_model))
+
+
+def train(config: PolicyTraining) -> None:
+    if config.device == "cuda" and not torch.cuda.is_available():
+        raise InputError("device cuda: torch finds no GPU")
+    if config.robots < config.workers * config.minibatches:
+        raise InputError(f"robots: {config.robots} cannot fill {config.minibatches} minibatches in each worker")
+    # Bad input is found here, where it gives one line, and not in a worker.
+    config.scenario().draw(0)
+    _starting_point(config, OccupancyEncoder(model=config.occupancy_model).fingerprint)
+    run_workers(_work, config, config.workers)
+
+
+def _starting_point(config: PolicyTraining, encoder: str) -> tuple[Policy, PolicyDesign, dict[str, Any] | None]:
+    """The policy, and the checkpoint that it came from if the run is being resumed."""
+    torch.manual_seed(config.seed)
+    checkpoint = load_checkpoint(config.out / "checkpoint.pt") if (config.out / "checkpoint.pt").exists() else None
+    if checkpoint is not None:
+        for name, value in config.model_dump(mode="json", exclude=_FREE_ON_RESUME).items():
+            if checkpoint["config"].get(name, value) != value:
+                raise InputError(f"{config.out} holds a run with {name} {checkpoint['config'][name]}, not {value}")
+        design = PolicyDesign(**checkpoint["design"])
+        policy = new_policy(design)
+        policy.load_state_dict(checkpoint["policy"])
+        return policy, design, checkpoint
+    if config.start_from is not None:
+        shipped = config.start_from == Path("shipped")
+        return *open_policy(model_path("policy", None if shipped else config.start_from), encoder), None
+    design = PolicyDesign(**config.model_dump(include=set(PolicyDesign.model_fields)))
+    return new_policy(design), design, None
+
+
+def _work(config: PolicyTraining) -> None:
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    encoder = OccupancyEncoder(model=config.occupancy_model).fingerprint
+    policy, design, checkpoint = _starting_point(config, encoder)
+    policy.to(f"cuda:{rank() % torch.cuda.device_count()}" if config.device == "cuda" else "cpu")
+    optimiser = torch.optim.Adam([p for p in policy.parameters() if p.requires_grad], eps=1e-5, fused=True)
+    done = checkpoint["steps"] if checkpoint else 0
+    if checkpoint:
+        optimiser.load_state_dict(checkpoint["optimiser"])
+
+    robots, seed = config.robots // world_size(), _FIRST_TRAINING_SEED + (config.seed << 46) + (rank() << 36) + done
+    task = Task(config.scenario(), robots, seed, config.reward, config.stages())
+    collector = Collector(task, policy, config.rollout, config.discount, config.retry, seed)
+    stride = robots * world_size() * config.rollout
+    journal = _Journal(config, done) if rank() == 0 else None
+    for count, steps in enumerate(range(done + stride, config.steps + stride, stride), start=1):
+        figures = _update(policy, optimiser, collector.collect(), config, remaining=1 - (steps - stride) / config.steps)
+        if journal is None:
+            continue
+        journal.progress.update(stride)
+        if count % _REPORT_EVERY == 0 or steps >= config.steps:
+            journal.report(steps, figures, collector.tally)
+            state = {"policy": policy.state_dict(), "optimiser": optimiser.state_dict(), "design": design.model_dump()}
+            save_checkpoint(config.out / "checkpoint.pt", steps=steps, config=config.model_dump(mode="json"), **state)
+            export_policy(policy, design, config.out / "policy.pt", encoder, robot_range=ROBOT_RANGE, steps=steps)
+    if journal:
+        journal.close()
+
+
+def _update(
+    policy: Policy, optimiser: torch.optim.Optimizer, rollout: ppo.Rollout, config: PolicyTraining, remaining: float
+) -> dict[str, float]:
+    """One pass over a rollout; `remaining` is the share of the run that is left."""
+    periods = rollout.discount.log() / torch.tensor(config.discount).log()
+    advantage = ppo.advantages(rollout, config.trace_decay**periods)
+    optimiser.param_groups[0]["lr"] = config.learning_rate * remaining
+    robots = len(rollout.hidden)
+    for part in range(config.minibatches):
+        chosen = slice(part * robots // config.minibatches, (part + 1) * robots // config.minibatches)
+        loss, figures = ppo.loss(policy, rollout, advantage, chosen, config.entropy * remaining)
+        optimiser.zero_grad()
+        loss.backward()
+        average_gradients(policy.parameters())
+        torch.nn.utils.clip_grad_norm_(policy.parameters(), 1.0, error_if_nonfinite=True, foreach=True)
+        optimiser.step()
+    return {name: value.item() for name, value in figures.items()}
+
+
+class _Journal:
+    """The run's configuration and commit, its progress bar and its TensorBoard log."""
+
+    def __init__(self, config: PolicyTraining, done: int) -> None:
+        config.out.mkdir(parents=True, exist_ok=True)
+        describe = "git describe --always --dirty 2>/dev/null"
+        commit = subprocess.run(describe, shell=True, cwd=Path(__file__).parent, capture_output=True, text=True).stdout
+        run = {"commit": commit.strip() or None, "config": config.model_dump(mode="json")}
+        (config.out / "run.json").write_text(json.dumps(run, indent=2))
+        self.progress = tqdm(total=config.steps, initial=done, unit="step", unit_scale=True, mininterval=2.0)
+        self._writer = SummaryWriter(str(config.out / "logs"), purge_step=done + 1)
+        self._last = done, time.perf_counter()
+
+    def report(self, steps: int, figures: dict[str, float], tally: Counter[str]) -> None:
+        figures = figures | {"time_to_goal": tally.pop("seconds", 0.0) / max(tally["success"], 1)}
+        figures |= {name: count / tally.total() for name, count in tally.items()}
+        figures["steps_per_second"] = (steps - self._last[0]) / (time.perf_counter() - self._last[1])
+        self._last = steps, time.perf_counter()
+        tally.clear()
+        for name, value in figures.items():
+            self._writer.add_scalar(name, value, steps)
+        self._writer.flush()
+        self.progress.set_postfix({name: figures.get(name, 0.0) for name in ("success", "time_to_goal", "entropy")})
+
+    def close(self) -> None:
+        self.progress.close()
+        self._writer.close()

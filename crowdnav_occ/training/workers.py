@@ -1,0 +1,48 @@
+"""Data-parallel training: every worker simulates its own robots, and they average their gradients."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+
+def rank() -> int:
+    return dist.get_rank() if dist.is_initialized() else 0
+
+
+def world_size() -> int:
+    return dist.get_world_size() if dist.is_initialized() else 1
+
+
+def average_gradients(parameters: Iterable[torch.nn.Parameter]) -> None:
+    if world_size() > 1:
+        gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+        flat = torch.cat([gradient.flatten() for gradient in gradients])
+        dist.all_reduce(flat)
+        for gradient, total in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):
+            gradient.copy_(total.view_as(gradient) / world_size())
+
+
+def _join(index: int, work: Callable[[Any], None], config: Any, group: dict[str, Any]) -> None:
+    dist.init_process_group("gloo", rank=index, **group)
+    try:
+        work(config)
+    finally:
+        dist.destroy_process_group()
+
+
+def run_workers(work: Callable[[Any], None], config: Any, workers: int) -> None:
+    """Call `work(config)` in each worker. Under torchrun, its processes are the workers."""
+    if "RANK" in os.environ:
+        _join(int(os.environ["RANK"]), work, config, {})
+    elif workers == 1:
+        work(config)
+    else:
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+        with tempfile.TemporaryDirectory() as folder:
+            group = {"init_method": (Path(folder) / "rendezvous").as_uri(), "world_size": workers}
+            torch.multiprocessing.spawn(_join, (work, config, group), workers)
