@@ -1,4 +1,4 @@
-"""What the predictor knows of each track: its state, its past and its nearest neighbours, in its own heading's frame."""
+"""What the predictor knows of each track: its state, past and nearest neighbours, in its own heading's frame."""
 
 from typing import Any, NamedTuple
 
