@@ -58,8 +58,8 @@ class Animation:
 def _palette() -> Image.Image:
     """Each colour, and its blends with the two backgrounds for smooth edges. One palette for all keeps a GIF small."""
     backgrounds = [np.array(RGB[name]) for name in ("free", "hidden")]
-    inks = [np.array(colour) for name, colour in RGB.items() if name not in ("free", "hidden")]
-    blends = [back + share * (ink - back) for ink in inks for back in backgrounds for share in (0.35, 0.7)]
+    inks = [np.array(colour) for name, colour in RGB.items() if name != "free"]
+    blends = [(ink + back) / 2 for ink in inks for back in backgrounds]
     palette = Image.new("P", (1, 1))
     palette.putpalette(np.rint([*backgrounds, *inks, *blends]).astype(np.uint8).tobytes())
     return palette

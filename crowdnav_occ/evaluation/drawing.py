@@ -12,14 +12,17 @@ from numpy.typing import ArrayLike, NDArray
 from crowdnav_occ.evaluation.frames import COLOURS, Frame, clear_ranges
 from crowdnav_occ.perception.sweep import sees_all_round
 
+Image = NDArray[Any]
+
 RGB = {name: tuple(bytes.fromhex(colour[1:])) for name, colour in COLOURS.items()}
 FORECAST_STEPS_DRAWN = 8  # two seconds; further ahead the lines only clutter a crowd
 COASTING_AFTER = 0.3  # s unseen
 TRAIL_POINTS = 5000
 
 _SHIFT = 4  # OpenCV takes positions in sixteenths of a pixel
+_FINE = 2  # the map is drawn this many times too large, then shrunk: OpenCV's own smoothing blots thin shapes
 _BAR = 26  # pixels of text above and below the map
-_LEGEND = {"person": "seen", "coasting": "hidden track", "truth": "truth", "robot": "path", "route": "route"}
+_LEGEND = {"person": "person, forecast", "coasting": "hidden", "truth": "truth", "robot": "path", "route": "route"}
 
 
 class Painter:
@@ -36,8 +39,8 @@ class Painter:
         self._follows = centre is None
         self._centre = None if centre is None else np.array(centre[:2], dtype=float)
         self._trail: deque[tuple[float, float]] = deque(maxlen=TRAIL_POINTS)
-        self._blank = np.full((size + 2 * _BAR, size, 3), RGB["hidden"], np.uint8)
-        self._image = self._blank
+        self._blank = np.full((_FINE * size, _FINE * size, 3), RGB["hidden"], np.uint8)
+        self._map = self._blank.copy()
 
     def follow(self, frame: Frame) -> None:
         """Add a frame to the robot's path without drawing it."""
@@ -54,11 +57,11 @@ class Painter:
     def draw(self, frame: Frame) -> NDArray[np.uint8]:
         """An RGB image of (size + 52, size, 3)."""
         self.follow(frame)
-        self._image = self._blank.copy()
+        np.copyto(self._map, self._blank)
         hits = self._free_space(frame)
         self._truth(frame)
         if frame.route is not None and len(frame.route):
-            self._line(frame.route, "route", 1)
+            self._line(frame.route, "route", 1.5)
         self._line(list(self._trail), "robot", 2)
         if frame.goal is not None:
             self._circle(frame.goal[:2], 0.25, "route", 2)
@@ -67,8 +70,11 @@ class Painter:
             self._track(forecast)
         self._dots(hits)
         self._robot(frame)
-        self._captions(frame)
-        return self._image
+        shrunk = cv2.resize(self._map, (self._size, self._size), interpolation=cv2.INTER_AREA)
+        self._ids(shrunk, frame)
+        image = cv2.copyMakeBorder(shrunk, _BAR, _BAR, 0, 0, cv2.BORDER_CONSTANT, value=RGB["free"])
+        self._captions(image, frame)
+        return np.asarray(image, np.uint8)
 
     def _free_space(self, frame: Frame) -> NDArray[np.float64]:
         """Light up what the lidar sees, and return its hits."""
@@ -77,7 +83,7 @@ class Painter:
         beams = np.stack([sweep["cos"][:count], sweep["sin"][:count]], axis=1)
         outline = origin + beams * np.minimum(clear_ranges(sweep), 2 * self._span)[:, None]
         outline = outline if sees_all_round(sweep) else np.vstack([outline, origin])
-        cv2.fillPoly(self._image, [self._pixels(frame.pose.apply(outline))], RGB["free"], cv2.LINE_8, _SHIFT)
+        cv2.fillPoly(self._map, [self._pixels(frame.pose.apply(outline))], RGB["free"], cv2.LINE_8, _SHIFT)
         hit = np.isfinite(sweep["ranges"][:count])
         return frame.pose.apply(origin + beams[hit] * sweep["ranges"][:count][hit, None])
 
@@ -95,19 +101,23 @@ class Painter:
             return
         colour = "coasting" if track["hidden"] > COASTING_AFTER else "person"
         future = centre + np.stack([track["dx"], track["dy"]], axis=1)[:FORECAST_STEPS_DRAWN]
-        self._circle(centre, radius, colour, 2)
+        self._circle(centre, radius, f"pale {colour}", cv2.FILLED)
+        self._circle(centre, radius, colour, 1.5)
         if math.dist(future[-1], centre) > radius:
-            for point in future:
-                self._circle(point, 1.6 / self._scale, colour, cv2.FILLED)
-        self._line([centre, centre + 0.5 * np.array([track["vx"], track["vy"]])], colour, 2)
-        x, y = self._pixels(centre + 0.75 * radius)[0] >> _SHIFT
-        self._text(str(track["id"]), x + 2, y - 2, colour, 0.38)
+            self._circle(future, 1.8 / self._scale, colour, cv2.FILLED)
+        self._line([centre, centre + 0.5 * np.array([track["vx"], track["vy"]])], colour, 1.5)
+
+    def _ids(self, image: Image, frame: Frame) -> None:
+        for track in frame.forecasts[frame.forecasts["person"] != 0]:
+            corner = np.add((track["x"], track["y"]), 0.75 * track["radius"])
+            x, y = (self._pixels(corner)[0] >> _SHIFT) // _FINE
+            _text(image, str(track["id"]), x + 3, y - 2, "ink", 0.38)
 
     def _dots(self, points: NDArray[np.float64]) -> None:
         x, y = (self._pixels(points) >> _SHIFT).T
-        inside = (x >= 0) & (x < self._size - 1) & (y >= _BAR) & (y < self._size + _BAR)
-        for right, down in ((0, 0), (0, 1), (1, 0), (1, 1)):
-            self._image[y[inside] + down, x[inside] + right] = RGB["ink"]
+        inside = (np.minimum(x, y) >= _FINE) & (np.maximum(x, y) < _FINE * (self._size - 1))
+        square = np.arange(-_FINE, _FINE)
+        self._map[y[inside, None, None] + square[:, None], x[inside, None, None] + square] = RGB["ink"]
 
     def _robot(self, frame: Frame) -> None:
         centre, nose = frame.pose.apply([(0, 0), (self._radius, 0)])
@@ -116,38 +126,39 @@ class Painter:
             self._circle(centre, self._radius + 3 / self._scale, "alert", 2)
         self._line([centre, nose], "free", 2)
 
-    def _captions(self, frame: Frame) -> None:
+    def _captions(self, image: Image, frame: Frame) -> None:
         bottom = self._size + _BAR
-        self._image[:_BAR] = self._image[bottom:] = RGB["free"]
-        self._image[[_BAR - 1, bottom]] = RGB["truth"]
+        image[[_BAR - 1, bottom]] = RGB["truth"]
         speed = math.hypot(frame.command.vx, frame.command.vy)
-        self._text(f"{frame.time:.1f} s", 8, 18, "ink")
-        self._text(f"{speed:.2f} m/s", 72, 18, "ink")
-        self._text(frame.status, 156, 18, "alert" if frame.guarded and frame.goal is not None else "ink")
+        _text(image, f"{frame.time:.1f} s", 8, 18, "ink")
+        _text(image, f"{speed:.2f} m/s", 72, 18, "ink")
+        _text(image, frame.status, 156, 18, "alert" if frame.guarded and frame.goal is not None else "ink")
         absent = {"truth": frame.people is None, "route": frame.route is None or not len(frame.route)}
         x = 8
         for colour, label in {"hidden": "unseen space", **_LEGEND}.items():
             if not absent.get(colour):
-                cv2.rectangle(self._image, (x, bottom + 9), (x + 9, bottom + 18), RGB[colour], cv2.FILLED)
-                x += 26 + self._text(label, x + 14, bottom + 18, "ink", 0.4)
+                cv2.rectangle(image, (x, bottom + 9), (x + 9, bottom + 18), RGB[colour], cv2.FILLED)
+                x += 26 + _text(image, label, x + 14, bottom + 18, "ink", 0.4)
         right, y = self._size - 10, bottom - 10
-        cv2.line(self._image, (right - round(self._scale), y), (right, y), RGB["ink"], 2)
-        self._text("1 m", right - 24, y - 6, "ink", 0.38)
+        cv2.line(image, (right - round(self._scale), y), (right, y), RGB["ink"], 2)
+        _text(image, "1 m", right - 24, y - 6, "ink", 0.38)
 
     def _pixels(self, points: ArrayLike) -> NDArray[np.int32]:
         """(n, 2) positions in OpenCV's fixed point, with x to the right and y up."""
         offsets = (np.reshape(points, (-1, 2)) - self._centre) * (self._scale, -self._scale)
-        pixels = offsets + np.array([self._size / 2, self._size / 2 + _BAR])
-        return np.rint(np.clip(pixels, -30_000, 30_000) * 2**_SHIFT).astype(np.int32)
+        pixels = (offsets + self._size / 2) * _FINE
+        return np.rint(pixels.clip(-30_000, 30_000) * 2**_SHIFT).astype(np.int32)
 
-    def _line(self, points: ArrayLike, colour: str, thickness: int) -> None:
-        cv2.polylines(self._image, [self._pixels(points)], False, RGB[colour], thickness, cv2.LINE_AA, _SHIFT)
+    def _line(self, points: ArrayLike, colour: str, width: float) -> None:
+        cv2.polylines(self._map, [self._pixels(points)], False, RGB[colour], round(width * _FINE), cv2.LINE_8, _SHIFT)
 
-    def _circle(self, centre: ArrayLike, radius: float, colour: str, thickness: int) -> None:
-        position, size = self._pixels(centre)[0].tolist(), round(float(radius) * self._scale * 2**_SHIFT)
-        cv2.circle(self._image, position, size, RGB[colour], thickness, cv2.LINE_AA, _SHIFT)
+    def _circle(self, centres: ArrayLike, radius: float, colour: str, width: float) -> None:
+        size = round(float(radius) * self._scale * _FINE * 2**_SHIFT)
+        for position in self._pixels(centres).tolist():
+            cv2.circle(self._map, position, size, RGB[colour], round(width * _FINE), cv2.LINE_8, _SHIFT)
 
-    def _text(self, text: str, x: int, y: int, colour: str, scale: float = 0.46) -> int:
-        """Returns its width in pixels."""
-        cv2.putText(self._image, text, (int(x), int(y)), cv2.FONT_HERSHEY_SIMPLEX, scale, RGB[colour], 1, cv2.LINE_AA)
-        return cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)[0][0]
+
+def _text(image: Image, text: str, x: int, y: int, colour: str, scale: float = 0.46) -> int:
+    """Returns its width in pixels."""
+    cv2.putText(image, text, (int(x), int(y)), cv2.FONT_HERSHEY_SIMPLEX, scale, RGB[colour], 1, cv2.LINE_AA)
+    return cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)[0][0]

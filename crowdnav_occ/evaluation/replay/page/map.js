@@ -81,9 +81,10 @@ class MapView {
       this.context.globalAlpha = 1;
       this.circle(point, 2 / this.scale, colour);
     }
-    this.circle([x, y], radius, colour, 2);
+    this.circle([x, y], radius, `pale ${colour}`);
+    this.circle([x, y], radius, colour, 1.5);
     this.line([[x, y], [x + vx / 2, y + vy / 2]], colour, 2);
-    this.label(id, [x + radius, y + radius / 2], colour);
+    this.label(id, [x + radius, y + radius / 2], "ink");
   }
 
   robot({ pose: [, , yaw], command, recorded, guarded, goal }) {

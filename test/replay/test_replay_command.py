@@ -1,0 +1,199 @@
+"""`crowdnav-occ replay` as users run it, and its report in a real browser."""
+
+import csv
+import html
+import json
+import math
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import made_bags as made
+import numpy as np
+import pytest
+
+from crowdnav_occ.cli import main
+from crowdnav_occ.evaluation.replay import report
+
+SHARED = Path(__file__).parents[3] / "shared" / "data"
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+HOSTILE = "<!--</script><img src=x onerror=document.title=1>"
+
+# Works the player's controls and leaves what it saw in the page.
+PROBE = """<script>
+const pixel = (x, y) => {
+  const map = document.getElementById("map"), scale = map.width / 16;
+  const data = map.getContext("2d").getImageData(map.width / 2 + x * scale, map.width / 2 - y * scale, 1, 1).data;
+  return "#" + [...data.slice(0, 3)].map((part) => part.toString(16).padStart(2, "0")).join("");
+};
+const text = (id) => document.getElementById(id).textContent;
+const seen = { images: document.images.length, charts: document.querySelectorAll("#charts canvas").length };
+slider.value = 30;
+slider.dispatchEvent(new Event("input"));
+Object.assign(seen, { time: text("time"), recorded: text("recorded"), colours: POINTS.map((at) => pixel(...at)) });
+document.querySelector("#approaches .jump").click();
+seen.jumped = text("time");
+element("play").click();
+seen.button = text("play");
+document.body.append(Object.assign(document.createElement("output"), { textContent: JSON.stringify(seen) }));
+</script>"""
+
+
+def replay(bag, out, *options):
+    assert main(["replay", str(bag), "--out", str(out), *map(str, options)]) == 0
+    return json.loads((out / "summary.json").read_text())
+
+
+def refusal(capsys, *arguments):
+    capsys.readouterr()
+    assert main(["replay", *map(str, arguments)]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    return line
+
+
+@pytest.fixture(scope="module")
+def bag(tmp_path_factory):
+    entries = made.drive(6) + made.every(0.1, 6, "/ground_truth/people", made.truth)
+    entries += made.every(0.05, 6, "/cmd_vel", lambda time: made.twist(made.SPEED, made.TURN_RATE))
+    entries += [(0.95, "/goal_pose", made.goal(0.95, "odom", 4, 1))]
+    entries += [(4.05, "/scan", made.scan(4.05, ranges=np.full(720, np.nan, np.float32)))]
+    entries += [(4.55, "/scan", made.scan(4.55, frame=HOSTILE))]
+    return made.write_bag(tmp_path_factory.mktemp("replay") / "hall", entries)
+
+
+@pytest.fixture(scope="module")
+def out(bag):
+    replay(bag, bag.with_name("out"), "--gif", bag.with_name("hall.gif"))
+    return bag.with_name("out")
+
+
+def test_the_summary_needs_no_flags(out):
+    summary = json.loads((out / "summary.json").read_text())
+    assert (summary["scans"], summary["people"], summary["open_loop"]) == (60, 2, True)
+    assert [(fault["count"], round(fault["first"], 2)) for fault in summary["faults"]] == [(1, 4.05), (1, 4.55)]
+    assert (summary["commands"]["scans_with_goal"], summary["commands"]["compared"]) == (50, 50)
+    assert summary["tracking"]["everyone"]["truths"] == 120
+    assert summary["tracking"]["everyone"]["idf1"] > 0.8
+    assert summary["prediction"][1]["error"] < 0.5
+    nearest = min(
+        math.dist(made.robot_at(time)[:2], at) for time in np.arange(1, 6, 0.1) for at in made.people_at(time)
+    )
+    assert summary["closest_approaches"][0]["gap"] == pytest.approx(nearest - 0.3 - 0.2, abs=0.2)
+    assert out.with_name("hall.gif").read_bytes().startswith(b"GIF89a")
+
+
+def test_tracks_are_where_the_people_were(out):
+    with (out / "tracks.csv").open() as file:
+        rows = [{name: float(value) for name, value in row.items()} for row in csv.DictReader(file)]
+    assert len(rows) > 80
+    for row in rows:
+        assert row["stamp"] == pytest.approx(made.EPOCH + row["time"], abs=1e-3)
+        assert min(math.dist((row["x"], row["y"]), at) for at in made.people_at(row["time"])) < 0.25
+
+
+def test_two_runs_give_identical_tracks_and_they_serve_as_truth(bag, out, tmp_path):
+    scores = replay(bag, tmp_path, "--truth", out / "tracks.csv")["tracking"]["everyone"]
+    assert (tmp_path / "tracks.csv").read_bytes() == (out / "tracks.csv").read_bytes()
+    assert (scores["mota"], scores["idf1"]) == (1, 1)
+
+
+def test_a_time_range_and_a_goal(bag, tmp_path):
+    summary = replay(bag, tmp_path, "--start", 0.5, "--end", 2.05, "--goal", -3, 0)
+    assert (summary["scans"], summary["commands"]["scans_with_goal"], summary["start"]) == (16, 16, 0.5)
+
+
+def test_without_odometry_people_are_in_the_robots_frame(bag, tmp_path):
+    summary = replay(bag, tmp_path, "--odom", "none", "--truth", "none", "--end", 3.05)
+    assert summary["frames"]["tracks"] == "base_link"
+    last = np.genfromtxt(tmp_path / "tracks.csv", delimiter=",", names=True)[-1]
+    x, y, yaw = made.robot_at(3.0)
+    at = complex(x, y) + complex(last["x"], last["y"]) * np.exp(1j * yaw)
+    assert min(math.dist((at.real, at.imag), person) for person in made.people_at(3.0)) < 0.25
+
+
+def test_a_failed_run_leaves_the_earlier_outputs_whole(bag, out, tmp_path, monkeypatch, capsys):
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
+    earlier = shutil.copytree(out, tmp_path / "out")
+    monkeypatch.setattr(report, "_page", full_disk)
+    assert "No space left" in refusal(capsys, bag, "--out", earlier, "--end", 1)
+    assert {file.name: file.read_bytes() for file in earlier.iterdir()} == {
+        file.name: file.read_bytes() for file in out.iterdir()
+    }
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--goal", "nan", 0], "--goal needs two finite numbers"),
+        (["--goal", 1, 1, "--odom", "none"], "--goal needs odometry"),
+        (["--start", "soon"], "start: it should be a valid number"),
+        (["--start", 0.01, "--end", 0.02], "there is none between --start and --end"),
+        (["--truth", "lost.csv"], "lost.csv: no such file"),
+        (["--truth", "OUT/tracks.csv"], "would be overwritten"),
+        (["--gif", "OUT/tracks.csv"], "give the name of a .gif file"),
+    ],
+)
+def test_bad_options_get_one_line(bag, out, capsys, options, cause):
+    options = [str(option).replace("OUT", str(out)) for option in options]
+    assert cause in refusal(capsys, bag, "--out", out, *options)
+
+
+def test_a_bag_of_unusable_scans_names_the_fault(tmp_path, capsys):
+    blind = made.every(0.1, 1, "/scan", lambda time: made.scan(time, ranges=np.zeros(360, np.float32)))
+    assert "no usable reading on /scan: " in refusal(capsys, made.write_bag(tmp_path / "bag", blind), "--out", tmp_path)
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+def test_the_report_plays_in_a_browser(out, tmp_path):
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert "open loop" in page
+    assert HOSTILE in html.unescape(page)
+    assert not re.search(r"https?:|<script src|<link(?! rel=.icon. href=.data:)", re.sub(r'"beams":"[^"]*"', "", page))
+    robot = np.array(made.robot_at(3.0)[:2])
+    person = made.people_at(3.0)[0] - robot
+    points = [(-2.0, -2.0), (7.0, -7.0), person * (1 + 0.05 / np.hypot(*person)) + (0.05, -0.05), person * 1.4]
+    (tmp_path / "page.html").write_text(
+        page + PROBE.replace("POINTS", str(np.array(points).tolist())), encoding="utf-8"
+    )
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    flags += " disable-sync dump-dom window-size=1400,1000" + (" no-sandbox" if os.geteuid() == 0 else "")
+    command = [CHROMIUM, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
+    dom = subprocess.run(
+        [*command, (tmp_path / "page.html").as_uri()], capture_output=True, text=True, timeout=120
+    ).stdout
+    seen = json.loads(re.search("<output>(.*)</output>", dom)[1])
+    closest = json.loads((out / "summary.json").read_text())["closest_approaches"][0]["time"]
+    assert seen == {
+        "images": 0,
+        "charts": 5,
+        "time": "3.00 s",
+        "recorded": "0.30 m/s, 0.20 rad/s",
+        "colours": [report.COLOURS[name] for name in ("free", "hidden", "pale person", "hidden")],
+        "jumped": f"{closest:.2f} s",
+        "button": "Pause",
+    }
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real recordings")
+@pytest.mark.parametrize(
+    ("name", "scans"),
+    [
+        ("bags/turtlebot4", 357),
+        ("bags/neato", 189),
+        ("bags/walkers/example9", 467),
+        ("clouds/ouster_ros1_profile.mcap", 2),
+    ],
+)
+def test_real_recordings_use_every_scan(tmp_path, name, scans):
+    assert replay(SHARED / name, tmp_path)["scans"] == scans
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real recordings")
+@pytest.mark.parametrize("name", ["empty", "service_events_mcap", "split_mcap_no_lidar"])
+def test_real_recordings_without_lidar_list_their_topics(tmp_path, capsys, name):
+    assert "its topics: /" in refusal(capsys, SHARED / "bags/rosbag2_samples" / name, "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
