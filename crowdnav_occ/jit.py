@@ -46,3 +46,8 @@ def kernel(function: Function) -> Function:
 def finite_kernel(function: Function) -> Function:
     """As `kernel`, for arithmetic that never meets NaN or infinity: minima and maxima then vectorise too."""
     return _compile(function, fastmath=True)
+
+
+def inline_kernel(function: Function) -> Function:
+    """As `kernel`, but always inlined, so that a loop which calls it can still vectorise."""
+    return _compile(function, fastmath=_FAST_MATH, forceinline=True)

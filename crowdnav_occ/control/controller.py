@@ -25,6 +25,7 @@ from crowdnav_occ.control.surroundings import can_see, gather_obstacles, gather_
 from crowdnav_occ.geometry import clamp, length, rotate, wrap_angle
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.perception.sweep import MAX_BEAMS
+from crowdnav_occ.perception.tracks import FUTURE_STEPS
 
 _POLICY_PERIOD = 0.09  # s; a little under a tenth, so that a jittering 10 Hz lidar steps it on every scan
 _LONGEST_PERIOD = 0.3
@@ -96,7 +97,7 @@ def _describe(
     scratch = np.empty(COUNT, np.float32)
     for row in range(len(situations)):
         if situations[row].due:
-            trace(paths[0], situations[row])
+            trace(paths[0], situations[row], FUTURE_STEPS, 0)
             describe_robot(robot[row], situations[row], sweeps[row])
             describe_people(people[row], situations[row], forecasts[row])
             describe_manoeuvres(outlook[row], situations[row], sweeps[row], paths[0], scratch)
@@ -190,21 +191,27 @@ class Controller:
         self, limits: np.ndarray, sweeps: np.ndarray, velocities: np.ndarray, forecasts: np.ndarray, goals: np.ndarray
     ) -> None:
         """Take in a scan: arrays of LIMITS, SWEEP, (vx, vy, wz), FORECAST and GOAL, one row for each robot."""
-        self._sweeps, self._forecasts, self._goals = sweeps, forecasts, goals
+        self.sweeps, self._forecasts, self._goals = sweeps, forecasts, goals
         state, settings = (
             (self.situations, self.routes, self.memories),
             (self.config.safety_margin, self.config.goal_tolerance),
         )
         _situate(*state, limits, sweeps, velocities, forecasts, goals, *settings, self.routing)
 
+    def route(self, row: int) -> np.ndarray:
+        """(n, 2) points in the odometry frame, from a robot to where it is heading."""
+        route, sweep = self.routes[row], self.sweeps[row]
+        nodes = np.column_stack([route[axis][route["passed"] + 1 : route["nodes"]] for axis in "xy"])
+        return np.vstack([(sweep["x"], sweep["y"]), nodes, (route["goal_x"], route["goal_y"])])
+
     def observe(self) -> Observation:
         """The policy's inputs, renewed in the rows that are due a decision."""
-        _describe(self.situations, self._sweeps, self._forecasts, self._paths, *self.observation)
+        _describe(self.situations, self.sweeps, self._forecasts, self._paths, *self.observation)
         return self.observation
 
     def command(self, intents: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """(robots, 3) commands. Rows that are not due keep their intent; `scores` is (robots, manoeuvres) float32."""
         settings = self.config.safety_margin, self.config.goal_tolerance, self.config.heading_tolerance
         return _command(
-            self.situations, self.routes, self._sweeps, self._goals, intents, scores, *settings, self.guarded
+            self.situations, self.routes, self.sweeps, self._goals, intents, scores, *settings, self.guarded
         )

@@ -1,29 +1,41 @@
 """A robot's limits as a record that kernels can read."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from crowdnav_occ.geometry import clamp, length
-from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.jit import Record, inline_kernel, kernel
 from crowdnav_occ.robot import Robot
 
-_SIZES = (
-    "radius",
-    "max_speed",
-    "max_reverse_speed",
-    "max_turn_rate",
-    "max_acceleration",
-    "max_turn_acceleration",
-    "command_delay",
-)
-LIMITS = np.dtype([("holonomic", "?"), *((name, "f8") for name in _SIZES)], align=True)
+
+class Limits(NamedTuple):
+    holonomic: bool
+    radius: float
+    max_speed: float
+    max_reverse_speed: float
+    max_turn_rate: float
+    max_acceleration: float
+    max_turn_acceleration: float
+    command_delay: float
 
 
-def limits_of(robot: Robot) -> tuple:
-    """The values of one `LIMITS` record."""
-    return (robot.drive == "holonomic", *(getattr(robot, name) for name in _SIZES))
+LIMITS = np.dtype(list(Limits.__annotations__.items()), align=True)
+
+
+def limits_of(robot: Robot) -> Limits:
+    return Limits(robot.drive == "holonomic", *(getattr(robot, name) for name in Limits._fields[1:]))
 
 
 @kernel
+def local_limits(record: Record) -> Limits:
+    """A `LIMITS` record as plain values, which the compiler knows that no loop changes."""
+    speeds = record.max_speed, record.max_reverse_speed, record.max_turn_rate
+    accelerations = record.max_acceleration, record.max_turn_acceleration
+    return Limits(record.holonomic, record.radius, *speeds, *accelerations, record.command_delay)
+
+
+@inline_kernel
 def accelerate(
     limits: Record, now: tuple[float, float, float], wanted: tuple[float, float, float], dt: float
 ) -> tuple[float, float, float]:
@@ -34,11 +46,10 @@ def accelerate(
     return wanted[0] - (1 - share) * dx, wanted[1] - (1 - share) * dy, clamp(wanted[2], now[2] - turn, now[2] + turn)
 
 
-@kernel
+@inline_kernel
 def within_limits(limits: Record, velocity: tuple[float, float, float]) -> tuple[float, float, float]:
     """`velocity`, slowed along its own direction until the base allows it."""
     vx, vy = velocity[0], velocity[1] if limits.holonomic else 0.0
     share = min(1.0, limits.max_speed / (length(vx, vy) + 1e-12))
-    if vx < -1e-9:
-        share = min(share, limits.max_reverse_speed / -vx)
+    share = min(share, limits.max_reverse_speed / -vx) if vx < -1e-9 else share
     return share * vx, share * vy, clamp(velocity[2], -limits.max_turn_rate, limits.max_turn_rate)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.control.limits import accelerate
+from crowdnav_occ.control.limits import accelerate, local_limits
 from crowdnav_occ.control.motion import steer
 from crowdnav_occ.control.situation import INTENT
 from crowdnav_occ.geometry import length, rotate
@@ -30,14 +30,14 @@ MANOEUVRES = np.array(
     INTENT,
 )
 COUNT = len(MANOEUVRES)
-_COS, _SIN, _SHARE = (np.ascontiguousarray(MANOEUVRES[name]) for name in ("cos", "sin", "share"))
 
 # Where each manoeuvre is at each step. `over` is large once it has reached the goal, and is added to later gaps.
 PATHS = np.dtype(
     [
         *((name, "f4", (FUTURE_STEPS + 1, COUNT)) for name in ("x", "y", "over")),
-        *((name, "f8", COUNT) for name in ("cos", "sin", "vx", "vy", "wz")),
-    ]
+        *((name, "f8", COUNT) for name in ("cos", "sin", "vx", "vy", "wz", "dx", "dy", "way_cos", "way_sin", "share")),
+    ],
+    align=True,
 )
 _ARRIVAL = 0.2  # m
 
@@ -50,34 +50,36 @@ def _turned(cos: float, sin: float, angle: float) -> tuple[float, float]:
 
 
 @finite_kernel
-def trace(paths: Record, situation: Record) -> None:
-    """Roll every manoeuvre forward with the robot's own steering and limits."""
-    limits, dt = situation.limits, SAMPLE_PERIOD
-    cos, sin = math.cos(situation.yaw), math.sin(situation.yaw)
-    for k in range(COUNT):
-        paths.x[0, k], paths.y[0, k], paths.over[0, k], paths.cos[k], paths.sin[k] = (
-            situation.x,
-            situation.y,
-            0,
-            cos,
-            sin,
-        )
-        paths.vx[k], paths.vy[k], paths.wz[k] = situation.vx, situation.vy, situation.wz
+def trace(paths: Record, situation: Record, held: int, then: int) -> None:
+    """Roll every manoeuvre forward for `held` steps, and manoeuvre `then` after it, with the robot's own steering."""
+    # With everything it reads in locals, the loop over manoeuvres vectorises.
+    limits, dt = local_limits(situation.limits), SAMPLE_PERIOD
+    ahead_x, ahead_y, goal_x, goal_y = situation.ahead_x, situation.ahead_y, situation.goal_x, situation.goal_y
+    paths.x[0], paths.y[0], paths.over[0] = situation.x, situation.y, 0
+    paths.cos[:], paths.sin[:] = math.cos(situation.yaw), math.sin(situation.yaw)
+    paths.vx[:], paths.vy[:], paths.wz[:] = situation.vx, situation.vy, situation.wz
     # Commands that come faster than the steps spread each change of speed over the step.
     lag = 0.5 * max(1 - situation.period / dt, 0.0)
     for step in range(FUTURE_STEPS):
+        if step == 0 or step == held:
+            for k in range(COUNT):
+                intent = MANOEUVRES[k if step == 0 else then]
+                paths.way_cos[k], paths.way_sin[k], paths.share[k] = intent.cos, intent.sin, intent.share
         for k in range(COUNT):
             cos, sin, now = paths.cos[k], paths.sin[k], (paths.vx[k], paths.vy[k], paths.wz[k])
-            goal_way = rotate(situation.ahead_x, situation.ahead_y, cos, -sin)
-            way = rotate(goal_way[0], goal_way[1], _COS[k], _SIN[k])
-            wanted = steer(limits, way, goal_way, _SHARE[k], _SHARE[k] * limits.max_speed, dt)
+            goal_way = rotate(ahead_x, ahead_y, cos, -sin)
+            way = rotate(goal_way[0], goal_way[1], paths.way_cos[k], paths.way_sin[k])
+            wanted = steer(limits, way, goal_way, paths.share[k], paths.share[k] * limits.max_speed, dt)
             vx, vy, wz = accelerate(limits, now, wanted, dt)
             paths.vx[k], paths.vy[k], paths.wz[k] = vx, vy, wz
             half_turn = (wz + lag * (now[2] - wz)) * dt / 2
             cos, sin = _turned(cos, sin, half_turn)
-            dx, dy = rotate((vx + lag * (now[0] - vx)) * dt, (vy + lag * (now[1] - vy)) * dt, cos, sin)
+            paths.dx[k], paths.dy[k] = rotate(
+                (vx + lag * (now[0] - vx)) * dt, (vy + lag * (now[1] - vy)) * dt, cos, sin
+            )
             paths.cos[k], paths.sin[k] = _turned(cos, sin, half_turn)
-            x, y = paths.x[step, k] + dx, paths.y[step, k] + dy
-            there = length(x - situation.goal_x, y - situation.goal_y) < _ARRIVAL
+        for k in range(COUNT):
+            x, y = paths.x[step, k] + paths.dx[k], paths.y[step, k] + paths.dy[k]
+            there = (x - goal_x) ** 2 + (y - goal_y) ** 2 < _ARRIVAL**2
             paths.x[step + 1, k], paths.y[step + 1, k] = x, y
             paths.over[step + 1, k] = 100.0 if there else paths.over[step, k]

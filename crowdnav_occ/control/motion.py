@@ -5,7 +5,7 @@ import math
 from crowdnav_occ.control.limits import accelerate, within_limits
 from crowdnav_occ.control.situation import RECENT_COMMANDS
 from crowdnav_occ.geometry import clamp, length, rotate
-from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.jit import Record, inline_kernel, kernel
 
 Velocity = tuple[float, float, float]
 
@@ -15,7 +15,7 @@ _BACKING_SHARE = 0.4  # a slower intent that points behind a differential robot 
 _AIM_SHORT = 0.08  # m from the goal at which the approach speed reaches zero
 
 
-@kernel
+@inline_kernel
 def turn_rate(limits: Record, ahead: float, side: float) -> float:
     """The turn that faces a direction, given as a unit vector in the robot's frame, without overshooting."""
     error = 1.15 * (abs(side) if ahead > 0 else 2 - abs(side))  # close enough to the angle, and much cheaper
@@ -24,7 +24,7 @@ def turn_rate(limits: Record, ahead: float, side: float) -> float:
     return rate if side >= 0 else -rate
 
 
-@kernel
+@inline_kernel
 def steer(
     limits: Record, way: tuple[float, float], goal_way: tuple[float, float], share: float, speed: float, dt: float
 ) -> Velocity:

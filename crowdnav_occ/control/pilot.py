@@ -107,11 +107,7 @@ class Pilot:
     @property
     def route(self) -> np.ndarray:
         """(n, 2) points in the odometry frame, from the robot to where it is heading; none while it is idle."""
-        if self._forecasts is None:
-            return np.empty((0, 2))
-        route = self._controller.routes[0]
-        nodes = np.column_stack([route["x"], route["y"]])[route["passed"] + 1 : route["nodes"]]
-        return np.vstack([self._position, nodes, (route["goal_x"], route["goal_y"])])
+        return np.empty((0, 2)) if self._forecasts is None else self._controller.route(0)
 
     @property
     def attention(self) -> dict[int, float]:
@@ -125,7 +121,6 @@ class Pilot:
     def _set_goal(self, goal: Sequence[float] | None, path: ArrayLike | None, x: float, y: float) -> None:
         if goal is not None and (len(goal) not in (2, 3) or not all(abs(value) < _FARTHEST for value in goal)):
             raise UnusableReading(f"stopped: a goal must be finite x, y and optionally heading, not {goal}")
-        self._position = x, y
         heading = goal[2] if goal is not None and len(goal) == 3 else math.nan
         to_x, to_y, onward = 0.0, 0.0, 0.0
         if path is not None:

@@ -35,7 +35,9 @@ class Setup:
     worn: bool = False  # the odometry drifts, and the wheels answer a little differently from what the robot claims
 
 
-class Scenario(Config):
+class Episodes(Config):
+    """The part of a scenario that fits on a command line."""
+
     place: Place = Field(default="benchmark", description=f"one of {', '.join(_MIX)}, or mixed, the training mix")
     hardware: Hardware | None = Field(
         default=None,
@@ -45,16 +47,19 @@ class Scenario(Config):
     people: int | None = Field(default=None, ge=0, le=MAX_PEOPLE, description="by default what suits the place")
     crowd: Crowd = Field(default="varied", description="varied, ignoring, yielding, groups, runners or social_force")
     data: Path | None = Field(default=None, description="folder with the ETH/UCY recordings, which street needs")
-    robot: Robot | None = Field(default=None, description="in place of the hardware's robot")
-    lidar: Lidar | None = Field(default=None, description="in place of the hardware's lidar")
 
     @model_validator(mode="after")
-    def _check(self) -> "Scenario":
+    def _check(self) -> "Episodes":
         if self.place == "street" and (self.data is None or self.people is not None):
             raise ValueError("street plays recorded people: give the ETH/UCY folder as data, and no number of people")
         if self.place in ("benchmark", "street") and self.crowd != "varied":
             raise ValueError(f"the people of {self.place} are fixed; choose another place for crowd {self.crowd}")
         return self
+
+
+class Scenario(Episodes):
+    robot: Robot | None = Field(default=None, description="in place of the hardware's robot")
+    lidar: Lidar | None = Field(default=None, description="in place of the hardware's lidar")
 
     def draw(self, seed: int) -> Setup:
         """The episode that a seed stands for."""

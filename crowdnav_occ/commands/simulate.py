@@ -1,0 +1,35 @@
+"""`crowdnav-occ simulate`: one seeded episode as an animation."""
+
+import argparse
+from pathlib import Path
+
+from pydantic import Field
+
+from crowdnav_occ.commands.episode_options import EpisodeOptions
+from crowdnav_occ.config import add_options, from_options
+from crowdnav_occ.errors import InputError
+from crowdnav_occ.evaluation.animation import Animation
+from crowdnav_occ.evaluation.drawing import Painter
+from crowdnav_occ.evaluation.episodes import Driver, Trial
+from crowdnav_occ.evaluation.filming import film
+
+
+class Options(EpisodeOptions):
+    driver: Driver = Field(default="stack", description="as for `evaluate`")
+    out: Path = Field(default=Path("episode.gif"), description="the GIF to write")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_options(parser, Options)
+
+
+def run(args: argparse.Namespace) -> None:
+    options = from_options(args, Options)
+    if options.out.suffix.lower() != ".gif" or options.out.is_dir():
+        raise InputError(f"--out {options.out}: give the name of a .gif file")
+    trial = Trial(options.scenario(), options.driver, [options.seed], options.stages())
+    animation = Animation(Painter(trial.fleet.world.setups[0].robot.radius, span=14))
+    for frame in film(trial):
+        animation.add(frame)
+    animation.save(options.out)
+    print(f"Seed {options.seed}: {frame.status} after {frame.time:.1f} s. Wrote {options.out}.")

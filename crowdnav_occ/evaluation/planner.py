@@ -1,0 +1,63 @@
+"""The baseline to beat: a sampling planner on the same tracks, forecasts, route and robot model as the policy.
+
+It tries every manoeuvre for a second, followed by each of eight ways to go on, and starts the cheapest of these
+384 sequences.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from crowdnav_occ.control.controller import Controller
+from crowdnav_occ.control.driver import blend
+from crowdnav_occ.control.features import OUTLOOK_FEATURES, describe_manoeuvres
+from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES, PATHS, trace
+from crowdnav_occ.control.situation import INTENT
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.perception.tracks import FUTURE_STEPS
+
+# The worth of each outlook feature, from a cross-entropy search on the training mix.
+WEIGHTS = (-6.0, -6.0, -6.0, -5.0, -4.0, -2.0, -6.0, -3.0, -0.7, -3.0, 3.0, 4.0, -1.0, 0.0)
+
+_FIRST_PART = 4  # steps
+_SECOND_PARTS = np.array(
+    [
+        np.argmin(np.abs(MANOEUVRES["share"] * (MANOEUVRES["cos"] + 1j * MANOEUVRES["sin"]) - velocity))
+        for velocity in (0, *np.exp(1j * np.radians([0, -47, 47, -104, 104, 180])))
+    ]
+)
+
+
+@kernel
+def _score(
+    situations: np.ndarray, sweeps: np.ndarray, paths: np.ndarray, weights: np.ndarray, scores: np.ndarray
+) -> None:
+    outlook, scratch = np.empty((OUTLOOK_FEATURES, COUNT), np.float32), np.empty(COUNT, np.float32)
+    for row in range(len(situations)):
+        scores[row] = -np.inf
+        for part in range(-1, len(_SECOND_PARTS)):  # first, the manoeuvre is simply held
+            trace(paths[0], situations[row], FUTURE_STEPS if part < 0 else _FIRST_PART, _SECOND_PARTS[part])
+            describe_manoeuvres(outlook, situations[row], sweeps[row], paths[0], scratch)
+            for k in range(COUNT):
+                worth = 0.0
+                for feature in range(OUTLOOK_FEATURES):
+                    worth += weights[row, feature] * outlook[feature, k]
+                scores[row, k] = max(scores[row, k], worth)
+
+
+class SamplingPlanner:
+    """Drives as `PolicyDriver` does. `weights` has a row for each robot, so that a search can try many at once."""
+
+    def __init__(self, robots: int) -> None:
+        self.weights = np.tile(WEIGHTS, (robots, 1))
+        self._paths = np.zeros(1, PATHS)
+        self._scores = np.zeros((robots, COUNT), np.float32)
+        self._intents = np.zeros(robots, INTENT)
+
+    def reset(self, rows: Any = slice(None)) -> None:
+        """It has no memory."""
+
+    def drive(self, controller: Controller, latents: np.ndarray) -> np.ndarray:
+        _score(controller.situations, controller.sweeps, self._paths, self.weights, self._scores)
+        blend(self._scores, self._intents)
+        return controller.command(self._intents, self._scores)
