@@ -87,6 +87,10 @@ def _frequency(known: np.ndarray, truth: np.ndarray, asked: np.ndarray) -> np.nd
     return ((occupied + truth.sum() / max(len(truth), 1)) / (cells + 1))[asked]
 
 
+def _levels(chances: np.ndarray) -> np.ndarray:
+    return (20 * np.sqrt(chances)).astype(int)
+
+
 def _scores(chance: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     positives, negatives = int(truth.sum()), int((~truth).sum())
     ranked_above = rankdata(chance)[truth].sum() - positives * (positives + 1) / 2
@@ -105,6 +109,7 @@ def measure(config: HiddenPeople) -> dict[str, Any]:
     distances = np.hypot(*np.meshgrid(centres, centres))
     rings = np.broadcast_to((distances / 0.4).astype(int), scored.complete.shape)
     decoded = encoder.decode(encoder.encode(scored.frames))
+    levels_fitted, levels_scored = _levels(encoder.decode(encoder.encode(fitted.frames))), _levels(decoded)
     frozen = encoder.decode(encoder.encode(scored.frames[:, :, :1].repeat(FRAMES, 2)))
     last_fitted, last_scored = _last_seen(fitted.history), _last_seen(scored.history)
 
@@ -121,6 +126,7 @@ def measure(config: HiddenPeople) -> dict[str, Any]:
             ),
             "latent, no history": frozen[asked],
             "latent": decoded[asked],
+            "latent, calibrated": _frequency(levels_fitted[known], truth, levels_scored[asked]),
         }
         rows |= {f"{region}: {name}": _scores(chance, scored.complete[asked]) for name, chance in chances.items()}
     print(_latent_use(config.model, scored.frames))

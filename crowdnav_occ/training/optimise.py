@@ -44,7 +44,8 @@ class RotatedAdam:
         gradient = self._rotate(gradient)
         self.mean.lerp_(gradient, 0.1)
         self.square.lerp_(gradient.square() + 1e-16, 0.03)
-        direction = self._rotate(self.mean * self.square.rsqrt(), back=True)
+        # Just after a change of basis the squares are stale, and may be far too small.
+        direction = self._rotate((self.mean * self.square.rsqrt()).clamp_(-1, 1), back=True)
         self.weight.mul_(1 - 0.01 * rate).sub_(direction, alpha=rate)
 
 
