@@ -10,6 +10,9 @@ from crowdnav_occ.errors import InputError
 
 COMMANDS = {
     "up": "start the nodes without ros2 launch",
+    "demo": "let the nodes drive through a simulated crowd, and record it",
+    "feed": "stand in for a robot with the simulator or a bag",
+    "rviz": "start RViz with the shipped view",
     "doctor": "listen to a live robot and suggest its configuration",
     "replay": "run a recorded bag through the pipeline and write a report",
     "simulate": "draw one simulated episode as an animation",

@@ -1,0 +1,45 @@
+name: test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+env:
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu  # torch without several GB of CUDA
+
+jobs:
+  wheels:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: make test
+
+  jazzy:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    container: ros:jazzy
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - name: Install the ROS dependencies
+        run: |
+          apt-get update
+          rosdep update
+          rosdep install --from-paths . --ignore-src --skip-keys rviz2 -y
+      - name: Build with colcon, then test, launch files included
+        run: |
+          source /opt/ros/jazzy/setup.bash
+          make setup
+          .venv/bin/python -m colcon build --symlink-install
+          source install/setup.bash
+          make test

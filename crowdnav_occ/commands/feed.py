@@ -1,0 +1,79 @@
+"""`crowdnav-occ feed`: a simulated robot or a bag in place of a real robot, for `up --sandbox`."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from crowdnav_occ.config import Config, add_options, from_options
+from crowdnav_occ.evaluation.bags.topics import Selection
+from crowdnav_occ.ros.process import add_robot_argument, add_ros_arguments, ros_session
+
+if TYPE_CHECKING:
+    from crowdnav_occ.robot import Robot
+    from crowdnav_occ.sim.world import World
+
+
+class Episode(Config):
+    place: str = Field(default="plaza", description="plaza, corridor, lobby, rooms or benchmark")
+    people: int = Field(default=20, description="how many")
+    seed: int = Field(default=0, ge=0, lt=2**31, description="chooses the scene")
+
+    def world(self, robot: "Robot") -> "World":
+        from crowdnav_occ.sim.scenario import Scenario
+        from crowdnav_occ.sim.world import World
+
+        return World(Scenario(place=self.place, people=self.people, hardware="wheeled", robot=robot), seed=self.seed)
+
+
+class Simulation(Episode):
+    then: Literal["stay", "exit"] = Field(default="stay", description="after the first goal: stay for more, or exit")
+
+
+class Playback(Selection):
+    rate: float = Field(default=1.0, ge=0.01, le=100, description="times real time")
+    then: Literal["loop", "exit"] = Field(default="exit", description="at the end: loop or exit")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    sources = parser.add_subparsers(dest="source", required=True)
+    simulation = sources.add_parser("sim", help="a robot in a simulated crowd")
+    playback = sources.add_parser("bag", help="a recording")
+    playback.add_argument("bag", type=Path, metavar="BAG")
+    for source, config in ((simulation, Simulation), (playback, Playback)):
+        add_robot_argument(source)
+        add_options(source, config)
+        add_ros_arguments(source)
+
+
+def run(args: argparse.Namespace) -> int:
+    given = argparse.Namespace(**{name: value for name, value in vars(args).items() if value != ""})  # launch's unset
+    return _simulate(given) if args.source == "sim" else _play(given)
+
+
+def _simulate(args: argparse.Namespace) -> int:
+    from crowdnav_occ.ros.settings import load_settings
+
+    options, settings = from_options(args, Simulation), load_settings(args.robot).sandboxed()
+    world = options.world(settings.robot)
+    with ros_session(args.ros_args, sandbox=True) as is_interrupted:
+        from crowdnav_occ.ros.simulator import Simulator
+
+        simulator = Simulator(world, settings.ros.stamped_commands)
+        simulator.spin_until(lambda: is_interrupted() or (options.then == "exit" and simulator.verdict))
+    return int(options.then == "exit" and not simulator.arrived)
+
+
+def _play(args: argparse.Namespace) -> int:
+    from crowdnav_occ.evaluation.bags.recording import Recording
+
+    options = from_options(args, Playback)
+    recording = Recording(args.bag, options)
+    with ros_session(args.ros_args, sandbox=True) as is_interrupted:
+        from crowdnav_occ.ros.player import Player
+        from crowdnav_occ.ros.settings import load_settings
+
+        player = Player(recording, load_settings(args.robot), options.rate, loop=options.then == "loop")
+        player.spin_until(lambda: is_interrupted() or player.finished)
+    return 0

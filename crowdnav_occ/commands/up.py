@@ -1,0 +1,28 @@
+"""`crowdnav-occ up`: the nodes in one process. The launch files run this too."""
+
+import argparse
+
+from crowdnav_occ.ros.nodes import NODES
+from crowdnav_occ.ros.process import add_robot_argument, add_ros_arguments, ros_session
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_robot_argument(parser)
+    parser.add_argument("--nodes", nargs="+", choices=NODES, default=NODES, help="which to run (default: all)")
+    parser.add_argument("--check", action="store_true", help="load the settings and models, compile, and exit")
+    parser.add_argument("--sandbox", action="store_true", help="away from any real robot, to go with `feed`")
+    add_ros_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from crowdnav_occ.ros.settings import load_settings
+
+    settings = load_settings(args.robot)
+    with ros_session(args.ros_args, settings.topics, sandbox=args.sandbox or args.check) as is_interrupted:
+        from crowdnav_occ.ros.host import spin, start_nodes
+
+        nodes = start_nodes(args.nodes, settings.sandboxed() if args.sandbox else settings)
+        if args.check:
+            print(f"{args.robot}: the settings and models are in order")
+        else:
+            spin(nodes, is_interrupted)

@@ -1,0 +1,43 @@
+"""The `occupancy` node: sweeps to the partial grid and its latent."""
+
+import numpy as np
+from nav_msgs.msg import OccupancyGrid
+from rclpy.node import Node
+
+from crowdnav_occ.networks.occupancy import OccupancyEncoder
+from crowdnav_occ.ros.outgoing import grid_message
+from crowdnav_occ.ros.rehearsal import rehearsal_sweeps
+from crowdnav_occ.ros.sensors import Reading
+from crowdnav_occ.ros.wiring import Outlet, Wiring, latent_link
+
+
+class OccupancyNode(Node):
+    def start(self, wiring: Wiring) -> None:
+        self._encoder = OccupancyEncoder(model=wiring.settings.models.occupancy)
+        for sweeps in rehearsal_sweeps(wiring.settings):
+            self._encoder.decode(self._encoder.update(sweeps))
+        self._partial_grid()
+        self._encoder.reset()
+        self._link = latent_link(self._encoder.fingerprint)
+        self._send = wiring.sender(self, self._link)
+        self._grid = Outlet(self, OccupancyGrid, "crowdnav/grid")
+        self._estimate = Outlet(self, OccupancyGrid, "crowdnav/grid_estimate")
+        wiring.sensors.on_reading.append(self._update)
+        wiring.sensors.on_reset.append(lambda _: self._encoder.reset())
+
+    def _update(self, reading: Reading) -> None:
+        latents = self._encoder.update(reading.sweeps)
+        self._send(reading.header, latents.view(self._link.record)[0])
+
+        def placed(percent: np.ndarray) -> OccupancyGrid:
+            return grid_message(reading.header, percent, self._encoder.resolution, reading.odometry)
+
+        self._grid.offer(lambda: placed(self._partial_grid()))
+        self._estimate.offer(lambda: placed(np.rint(100 * self._encoder.decode(latents)[0])))
+
+    def _partial_grid(self) -> np.ndarray:
+        grid = self._encoder.grids[0]
+        return np.where(grid == 0.5, -1, 100 * grid)
+
+
+NODE = OccupancyNode

@@ -1,0 +1,192 @@
+"""The `policy` node: decides on each briefing, and stops the robot whenever it cannot."""
+
+import math
+import time
+from collections.abc import Callable
+from importlib.util import find_spec
+
+from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import Path
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.parameter import Parameter
+from std_msgs.msg import Bool
+from visualization_msgs.msg import MarkerArray
+
+from crowdnav_occ.control.pilot import Pilot
+from crowdnav_occ.control.status import Status
+from crowdnav_occ.datatypes import Odometry
+from crowdnav_occ.errors import InputError
+from crowdnav_occ.networks.occupancy import OccupancyEncoder
+from crowdnav_occ.ros.base import STOP, Base
+from crowdnav_occ.ros.briefing import Briefer, Briefing
+from crowdnav_occ.ros.endpoints import LATCHED, RELIABLE, subscribe
+from crowdnav_occ.ros.goals import Goals
+from crowdnav_occ.ros.lifecycle import ManagedNode
+from crowdnav_occ.ros.markers import Sketch
+from crowdnav_occ.ros.monitor import ERROR, OK, REPORT_PERIOD, WARN, Monitor
+from crowdnav_occ.ros.outgoing import path_message
+from crowdnav_occ.ros.parameters import SPEED_CAP, with_parameter
+from crowdnav_occ.ros.wiring import Outlet, Wiring, filled
+
+
+class PolicyNode(ManagedNode):
+    def start(self, wiring: Wiring) -> None:
+        self._settings = settings = wiring.settings
+        fingerprint = OccupancyEncoder(model=settings.models.occupancy).fingerprint
+        self._pilot = Pilot(settings.robot, settings.control, settings.models.policy, fingerprint)
+
+        self._sensors = sensors = wiring.sensors
+        self._briefer = Briefer(self, wiring, fingerprint, self._decide)
+        self._goals = Goals(sensors)
+        self._base = Base(self, sensors, settings.ros)
+        inputs = [sensors.lidar, sensors.odometry, *self._briefer.inputs]
+        self._monitor = Monitor(self, sensors.clock, inputs, self._base.complaint)
+        self._markers, self._route = Outlet(self, MarkerArray, "crowdnav/markers"), Outlet(self, Path, "crowdnav/route")
+        self._faults: list[Callable[[], str | None]] = [sensors.fault, self._briefer.fault, self._goals.fault]
+        self._briefing: Briefing | None = None
+        self._decided = -math.inf
+        self._emergency = False
+
+        self.create_subscription(PoseStamped, "goal_pose", self._take_pose, RELIABLE)
+        self.create_subscription(Path, "path", self._take_path, RELIABLE)
+        # No one subscription hears both a latched publisher's past and a volatile publisher.
+        subscribe(self, Bool, "emergency_stop", self._take_emergency, LATCHED)
+        subscribe(self, Bool, "emergency_stop", self._take_emergency)
+        self._connect_nav2()
+        self.add_on_set_parameters_callback(self._take_parameters)
+        self.create_timer(REPORT_PERIOD, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        sensors.on_tick.append(self._watch)
+        sensors.on_reset.append(self._reset)
+        self.open_for_management(settings.ros.autostart)
+
+    def on_leaving_active(self) -> None:
+        self._goals.end("the policy node was deactivated")
+        self._watch()
+
+    def close(self) -> None:
+        """Stop the robot before the process ends, for whatever reason."""
+        self._base.close()
+        self.active = False
+        self._goals.end("the policy node is exiting")
+        self._monitor.say("the policy node has exited", WARN)
+
+    def _decide(self, briefing: Briefing) -> None:
+        reading, now = briefing.reading, self._sensors.clock.now()
+        self._briefing, self._decided = briefing, now
+        hold = self._reason_to_hold()
+        engaged = self._goals.current is not None
+        goal, path = self._goals.locate() if engaged and not hold else (None, None)
+        command, guarded, status = self._pilot.step(
+            reading.sweeps, reading.odometry, briefing.forecasts, briefing.latents, goal, path
+        )
+        if goal is None:
+            self._stand(hold)
+        else:
+            self._base.send(command, engaged)
+            self._monitor.count_step(time.perf_counter() - reading.arrived, guarded)
+            if status in (Status.ARRIVED, Status.UNREACHABLE):
+                self._goals.end(str(status), reached=status == Status.ARRIVED)
+                self._stand(None)
+            else:
+                self._monitor.say(str(status), OK, engaged, routine=isinstance(status, Status))
+        self._markers.offer(self._sketch)
+        self._route.offer(lambda: path_message(reading.header, self._pilot.route))
+
+    def _watch(self) -> None:
+        """At the command rate: repeat the last command for as long as everything that it rests on is fresh."""
+        hold = self._reason_to_hold()
+        if not hold and self._sensors.clock.now() - self._decided > self._settings.ros.input_timeout:
+            hold = "the latent and the forecasts lag behind the lidar", ERROR
+        if hold or self._goals.current is None:
+            self._stand(hold)
+        else:
+            self._base.send(self._base.command, engaged=True)
+
+    def _reason_to_hold(self) -> tuple[str, bytes] | None:
+        if self._emergency:
+            return "emergency stop", WARN
+        if not self.active:
+            return "the policy node is not active", WARN
+        return next(((fault, ERROR) for check in self._faults if (fault := check())), None)
+
+    def _stand(self, hold: tuple[str, bytes] | None) -> None:
+        engaged = self._goals.current is not None
+        self._base.send(STOP, engaged)
+        self._pilot.stop()
+        if hold:
+            self._monitor.say(f"stopped: {hold[0]}", hold[1], engaged)
+        elif (ending := self._goals.last_ending) is None:
+            self._monitor.say(Status.NO_GOAL.value)
+        else:
+            self._monitor.say(ending, OK if ending == Status.ARRIVED else WARN)
+
+    def _reset(self, reason: str) -> None:
+        self._goals.end(f"goal dropped: {reason}")
+        self._briefer.reset()
+        self._pilot.reset()
+        self._briefing = None
+        self._stand((reason, WARN))
+
+    def _take_pose(self, message: PoseStamped) -> None:
+        if self._accepts_goals():
+            self._goals.take_pose(message)
+            self._log_refusal()
+
+    def _take_path(self, message: Path) -> None:
+        if self._accepts_goals():
+            self._goals.take_path(message)
+            self._log_refusal()
+
+    def _accepts_goals(self) -> bool:
+        if not self.active:
+            self.get_logger().warning("goal refused: the policy node is not active")
+        return self.active
+
+    def _log_refusal(self) -> None:
+        """The status may be taken up by a fault."""
+        if self._goals.current is None and self._reason_to_hold():
+            self.get_logger().warning(str(self._goals.last_ending))
+
+    def _take_emergency(self, message: Bool) -> None:
+        self._emergency = message.data
+        self._watch()
+
+    def _take_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            for parameter in parameters:
+                if parameter.name == SPEED_CAP:
+                    self._pilot.speed_cap = with_parameter(self._settings, SPEED_CAP, parameter.value).control.speed_cap
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _connect_nav2(self) -> None:
+        if find_spec("nav2_msgs") is None:
+            if self._settings.ros.use_planner:
+                raise InputError("ros.use_planner needs the nav2_msgs package")
+            self.get_logger().info("nav2_msgs is not installed, so there is no navigate_to_pose action")
+            return
+        from crowdnav_occ.ros.nav2 import NavigateServer, Planner
+
+        NavigateServer(self, self._sensors, self._goals, lambda: self.active, self._settings.robot.max_speed)
+        if self._settings.ros.use_planner:
+            self._faults.append(Planner(self, self._sensors, self._goals).fault)
+
+    def _report(self) -> None:
+        self._monitor.report()
+        if self._sensors.clock.now() - self._decided > self._settings.ros.input_timeout:
+            self._markers.offer(self._sketch)  # the status matters most when no scans come
+
+    def _sketch(self) -> MarkerArray:
+        sensors = self._sensors
+        sketch, pose = Sketch(sensors.odom_frame or "odom"), sensors.pose or Odometry(0.0, 0.0, 0.0)
+        sketch.robot(pose, self._settings.robot.radius, self._base.command, self._monitor.status)
+        if self._briefing and not sensors.fault():
+            sketch.people(filled(self._briefing.forecasts), self._pilot.attention, pose)
+        if self._goals.current and not self._goals.fault():
+            sketch.goal(*self._goals.locate()[0][:2])
+        return sketch.message
+
+
+NODE = PolicyNode

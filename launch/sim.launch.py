@@ -1,0 +1,19 @@
+"""The nodes drive a simulated robot through a crowd, away from any real one: ros2 launch crowdnav_occ sim.launch.py"""
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument
+
+from crowdnav_occ.ros.launching import command, options, stack
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("place", default_value="plaza", description="or corridor, lobby, rooms, benchmark"),
+            DeclareLaunchArgument("people", default_value="20"),
+            DeclareLaunchArgument("seed", default_value="0"),
+            DeclareLaunchArgument("then", default_value="stay", description="after the first goal: stay or exit"),
+            *stack(sandbox=True),
+            command("simulator", "feed", "sim", *options("robot", "place", "people", "seed", "then")),
+        ]
+    )
