@@ -11,7 +11,8 @@ from crowdnav_occ.perception.bodies import is_fixture, is_moving, is_torso
 from crowdnav_occ.perception.circles import fit_circle
 from crowdnav_occ.perception.pieces import LEG_WIDTH
 
-LONGEST_STRIDE = 0.8  # m between one person's legs
+_LONGEST_STRIDE = 0.9  # m between one person's legs, along the line of travel
+_WIDEST_STANCE = 0.36  # and across it
 _NEW_BODY_COST = 11.0  # twice the negative log likelihood of a piece being something new
 _GATE = 14.0  # squared sigmas
 _FARTHEST = 1.6  # m from a body's predicted centre
@@ -38,7 +39,7 @@ def _cost(outline: Record, piece: Record, body: Record) -> float:
     elif is_fixture(body):
         spread = 0.06 + 0.06 * body.paired
     else:
-        spread, stride = 0.12, 0.1
+        spread, stride = 0.12, 0.15
     if is_torso(body) or piece.round:
         doubt = body.radius_variance + piece.radius_sigma**2 + 0.025**2
         extra += min((piece.radius - body.radius) ** 2 / doubt, 6.0 if body.radius + piece.radius > 0.42 else 2.0)
@@ -87,9 +88,20 @@ def associate(outline: Record, pieces: np.ndarray, bodies: np.ndarray, problem: 
 
 
 @finite_kernel
-def could_pair(one: Record, other: Record) -> bool:
-    """Whether two pieces can be the legs of one person, or a torso and an arm."""
-    apart = length(one.x - other.x, one.y - other.y)
+def could_pair(body: Record, one: Record, other: Record) -> bool:
+    """Whether two pieces can be a body's legs, or its torso and an arm."""
+    dx, dy = one.x - other.x, one.y - other.y
     if max(one.width, other.width) > 1.5 * LEG_WIDTH:
-        return apart < 0.4
-    return apart < LONGEST_STRIDE
+        return length(dx, dy) < 0.4
+    return within_stride(body, dx, dy)
+
+
+@finite_kernel
+def within_stride(body: Record, dx: float, dy: float) -> bool:
+    """Legs part widely only along the line of travel. This is what tells apart two who walk side by side."""
+    speed = length(body.vx, body.vy)
+    if body.velocity_variance > 0.3:
+        return length(dx, dy) < 0.65
+    if speed < 0.5:
+        return length(dx, dy) < 0.5 + 0.3 * speed
+    return length(dx, dy) < _LONGEST_STRIDE and abs(dx * body.vy - dy * body.vx) < _WIDEST_STANCE * speed

@@ -17,19 +17,34 @@ _REALS = (
     *("round", "paired", "whole", "stayed"),  # running shares of the sightings
     "motion",  # s of recent evidence that it moves
     "sightings",
+    *("first_x", "first_y"),  # where it was first seen
+    *("error_x", "error_y"),  # of the last prediction
+    "left",  # 1 if the last sweep saw through its anchor
+    "belief",  # the judge's log odds that it is a person
 )
-BODY = np.dtype([("id", "i4"), ("legs_seen", "i4"), *((name, "f8") for name in _REALS)], align=True)
+MEMORY_SIZE = 24
+BODY = np.dtype(
+    [
+        ("id", "i4"),
+        ("legs_seen", "i4"),  # in this sweep; a torso counts as two
+        ("main", "i4"),  # its pieces in this sweep: -1 if unseen, and the same if it has only one
+        ("other", "i4"),
+        *((name, "f8") for name in _REALS),
+        ("person", "?"),
+        ("memory", "f4", MEMORY_SIZE),  # the judge's
+    ],
+    align=True,
+)
 
-BODY_RADIUS = 0.25  # m, of a person whose legs are seen
 _SPEED_SIGMA = 0.9  # m/s along either axis, before a second sighting
-_AGILITY = 0.25  # m^2/s^3, the power of a walker's acceleration
+_AGILITY = 0.15  # m^2/s^3, the power of a walker's acceleration
 _TOP_SPEED = 4.0
 _MOVING = 0.12  # s of evidence
 
 
 @finite_kernel
 def is_torso(body: Record) -> bool:
-    return body.round > 0.4 and body.paired < 0.3
+    return body.round > 0.4 and body.paired < 0.3 and body.radius > 0.12
 
 
 @finite_kernel
@@ -58,12 +73,13 @@ def predict(body: Record, dt: float) -> None:
     body.age, body.hidden, body.anchor_age = body.age + dt, body.hidden + dt, body.anchor_age + dt
     fade = 1 / (1 + 5 * dt * max(length(body.vx, body.vy) - 0.15, 0.0))
     body.stance_x, body.stance_y = body.stance_x * fade, body.stance_y * fade
-    body.legs_seen = 0
+    body.legs_seen, body.main, body.other = 0, -1, -1
 
 
 @finite_kernel
 def correct(body: Record, x: float, y: float, sigma: float) -> None:
     error_x, error_y = x - body.x, y - body.y
+    body.error_x, body.error_y = error_x, error_y
     spread = body.position_variance + sigma**2
     position_gain, velocity_gain = body.position_variance / spread, body.covariance / spread
     body.x, body.y = body.x + position_gain * error_x, body.y + position_gain * error_y

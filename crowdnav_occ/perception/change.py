@@ -59,7 +59,14 @@ def look_at(view: Record, x: float, y: float, reach: float, depth: float) -> int
 
 
 @kernel
-def compare_with_past(outline: Record, piece: Record, views: np.ndarray, kept: int) -> None:
+def pose_doubt(view: Record, now: Record, distance: float) -> float:
+    """How far errors of pose and timing may have shifted a point at `distance` between two views, m."""
+    turn = length(now.heading_cos - view.heading_cos, now.heading_sin - view.heading_sin)
+    return min(0.04 * (length(now.x - view.x, now.y - view.y) + turn * distance), 0.12)
+
+
+@kernel
+def compare_with_past(outline: Record, piece: Record, now: Record, views: np.ndarray, kept: int) -> None:
     """Fill in a piece's `appeared`, `stayed` and `blank` from a ring of views to which `kept` have been written."""
     piece.appeared = piece.stayed = piece.blank = 0.0
     if kept == 0:
@@ -70,7 +77,9 @@ def compare_with_past(outline: Record, piece: Record, views: np.ndarray, kept: i
         point = piece.first + (piece.last - piece.first + 1) * (2 * sample + 1) // (2 * samples)
         x, y = outline.lidar_x + outline.x[point], outline.lidar_y + outline.y[point]
         for back in _COMPARED:
-            seen = look_at(views[max(kept - 1 - back, 0) % KEPT_SWEEPS], x, y, 0.03, 0.06 + 2 * outline.noise)
+            view = views[max(kept - 1 - back, 0) % KEPT_SWEEPS]
+            doubt = pose_doubt(view, now, piece.distance)
+            seen = look_at(view, x, y, 0.03 + doubt, 0.06 + 2 * outline.noise + doubt / 2)
             piece.appeared += share * (seen == FREE)
             piece.stayed += share * (seen == OCCUPIED)
             piece.blank += share * (seen == BLANK)

@@ -4,31 +4,18 @@ import math
 
 from crowdnav_occ.geometry import clamp, length, rotate
 from crowdnav_occ.jit import Record, finite_kernel
+from crowdnav_occ.perception.least_squares import add_residual, prior, solve_step
 
 _MOST_POINTS = 12  # more add time but little accuracy
 _ROUNDS = 4
 _DAMPING = 1 / 0.3**2  # keeps the fit near its start where the points leave it free
-
-# The normal equations in (x, y, radius): the upper triangle of the matrix, then the right-hand side.
-Normal = tuple[float, float, float, float, float, float, float, float, float]
-
-
-@finite_kernel
-def _add(sums: Normal, nx: float, ny: float, error: float, weight: float) -> Normal:
-    """Add a residual whose gradient in (x, y, radius) is (nx, ny, -1)."""
-    xx, xy, xr, yy, yr, rr, bx, by, br = sums
-    wx, wy = weight * nx, weight * ny
-    return (
-        *(xx + wx * nx, xy + wx * ny, xr - wx, yy + wy * ny, yr - wy, rr + weight),
-        *(bx - wx * error, by - wy * error, br + weight * error),
-    )
 
 
 @finite_kernel
 def _rim_normal(outline: Record, point: int, side: float) -> tuple[float, float]:
     """The inward normal of the ray that grazes an object, half a beam outside its end point."""
     x, y = outline.x[point] / outline.range[point], outline.y[point] / outline.range[point]
-    return rotate(-side * y * 1.0, side * x * 1.0, 1.0, -side * outline.step / 2)
+    return rotate(-side * y, side * x, 1.0, -side * outline.step / 2)
 
 
 @finite_kernel
@@ -59,28 +46,22 @@ def fit_circle(
     rim_weight = 1 / (0.35 * piece.distance * outline.step + 0.012) ** 2
     centre_variance = radius_variance = misfit = 0.0
     for _ in range(_ROUNDS):
-        sums = (_DAMPING, 0.0, 0.0, _DAMPING, 0.0, prior_weight, 0.0, 0.0, prior_weight * (expected - radius))
+        sums = prior(_DAMPING, prior_weight, 0.0, 0.0, expected - radius)
         squares = used = 0.0
         for point in range(start, piece.last + 1, stride):
             dx, dy = x - outline.x[point], y - outline.y[point]
             distance = length(dx, dy) + 1e-9
-            sums = _add(sums, dx / distance, dy / distance, distance - radius, point_weight)
+            sums = add_residual(sums, dx / distance, dy / distance, -1.0, distance - radius, point_weight)
             squares, used = squares + (distance - radius) ** 2, used + 1
         if piece.rim_first:
             nx, ny = _rim_normal(outline, piece.first, 1.0)
-            sums = _add(sums, nx, ny, nx * x + ny * y - radius, rim_weight)
+            sums = add_residual(sums, nx, ny, -1.0, nx * x + ny * y - radius, rim_weight)
         if piece.rim_last:
             nx, ny = _rim_normal(outline, piece.last, -1.0)
-            sums = _add(sums, nx, ny, nx * x + ny * y - radius, rim_weight)
-        xx, xy, xr, yy, yr, rr, bx, by, br = sums
-        # The inverse by cofactors.
-        cxx, cxy, cxr = yy * rr - yr * yr, xr * yr - xy * rr, xy * yr - xr * yy
-        cyy, cyr, crr = xx * rr - xr * xr, xy * xr - xx * yr, xx * yy - xy * xy
-        scale = 1 / (xx * cxx + xy * cxy + xr * cxr)
-        move_x, move_y = (cxx * bx + cxy * by + cxr * br) * scale, (cxy * bx + cyy * by + cyr * br) * scale
+            sums = add_residual(sums, nx, ny, -1.0, nx * x + ny * y - radius, rim_weight)
+        move_x, move_y, growth, centre_variance, radius_variance = solve_step(sums)
         x, y = x + clamp(move_x, -0.3, 0.3), y + clamp(move_y, -0.3, 0.3)
-        radius = clamp(radius + (cxr * bx + cyr * by + crr * br) * scale, 0.03, 1.0)
-        centre_variance, radius_variance, misfit = (cxx + cyy) * scale / 2, crr * scale, math.sqrt(squares / used)
+        radius, misfit = clamp(radius + growth, 0.03, 1.0), math.sqrt(squares / used)
         if abs(move_x) + abs(move_y) < 0.01:
             break
     return (

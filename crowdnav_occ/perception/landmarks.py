@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.geometry import bearing, length
+from crowdnav_occ.geometry import bearing, length, rotate
 from crowdnav_occ.jit import Record, finite_kernel, kernel
 from crowdnav_occ.perception.outline import trace_outline
 from crowdnav_occ.perception.sweep import MAX_BEAMS
@@ -32,8 +32,8 @@ def _sector(x: float, y: float) -> int:
 
 @kernel
 def find_landmarks(sweep: Record, outline: Record, landmarks: Record) -> None:
-    """`sweep` must not have been given a heading yet."""
     trace_outline(sweep, outline)
+    cos, sin = math.cos(sweep.yaw), math.sin(sweep.yaw)
     count = first = 0
     x = y = 0.0
     for point in range(outline.count):
@@ -41,7 +41,8 @@ def find_landmarks(sweep: Record, outline: Record, landmarks: Record) -> None:
         following = min(point + 1, outline.count - 1)
         span = length(outline.x[following] - outline.x[first], outline.y[following] - outline.y[first])
         if outline.ends[point] or span > _SPACING:
-            landmarks.x[count], landmarks.y[count] = x / (point - first + 1), y / (point - first + 1)
+            points = point - first + 1
+            landmarks.x[count], landmarks.y[count] = rotate(x / points, y / points, cos, -sin)
             count, first, x, y = count + 1, point + 1, 0.0, 0.0
     landmarks.count = count
     for index in range(count):

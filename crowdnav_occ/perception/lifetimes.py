@@ -4,6 +4,7 @@ import numpy as np
 
 from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import Record, finite_kernel
+from crowdnav_occ.perception.association import within_stride
 from crowdnav_occ.perception.bodies import is_fixture, is_moving, is_torso, position_sigma
 from crowdnav_occ.perception.change import FREE, look_at
 from crowdnav_occ.perception.pieces import LEG_WIDTH, is_whole
@@ -19,7 +20,9 @@ def miss(body: Record, view: Record, dt: float) -> None:
     if look_at(view, body.x, body.y, reach, 0.35) == FREE:
         body.absent += dt
     patience = COAST_TIME if is_moving(body) or is_torso(body) or body.paired > 0.5 else 0.5
-    if body.absent > _ABSENT_TIME or body.hidden > min(patience, 0.3 + 4 * (body.age - body.hidden) + is_torso(body)):
+    known = body.age - body.hidden
+    gone = body.absent > _ABSENT_TIME * (2 if known > 1 and not is_torso(body) else 1)
+    if gone or body.hidden > min(patience, 0.3 + 4 * known + is_torso(body)):
         body.id = 0
     elif is_fixture(body):
         body.vx = body.vy = 0.0
@@ -63,13 +66,20 @@ def _are_one(older: Record, newer: Record) -> bool:
     unlike = length(older.vx - newer.vx, older.vy - newer.vy)
     if is_torso(older) and is_torso(newer):
         return apart < 0.6 * max(older.radius, newer.radius) and (unlike < 0.7 or newer.sightings < 3)
-    if older.legs_seen + newer.legs_seen > 2 and apart > 0.25:
-        return False
     if (is_fixture(older) and is_moving(newer)) or (is_moving(older) and is_fixture(newer)):
+        return False
+    if max(older.radius, newer.radius) > 0.16 and min(older.paired, newer.paired) < 0.6:
+        return apart < 0.4 and (unlike < 0.9 or newer.age < 0.5)  # a torso and its arm or bag
+    if older.legs_seen + newer.legs_seen > 2 and apart > 0.25:
         return False
     if min(older.paired, newer.paired) > 0.4 and newer.age > 0.5:
         return apart < 0.25 and unlike < 0.6
-    return apart < 0.45 and (unlike < 1.2 or newer.age < 0.5)
+    if not within_stride(older, newer.x - older.x, newer.y - older.y):
+        return False
+    if apart >= 0.45:  # a leg each, in a long stride
+        single = older.legs_seen == newer.legs_seen == 1 and newer.paired < 0.2
+        return single and is_moving(older) and newer.stayed < 0.6 and length(older.vx, older.vy) > apart
+    return unlike < 1.2 or newer.age < 0.5
 
 
 @finite_kernel
@@ -79,15 +89,17 @@ def merge_doubles(bodies: np.ndarray) -> None:
         newer = bodies[second]
         for first in range(second):
             older = bodies[first]
-            if (older.x - newer.x) ** 2 + (older.y - newer.y) ** 2 > 0.45**2 or older.id == 0 or newer.id == 0:
+            if (older.x - newer.x) ** 2 + (older.y - newer.y) ** 2 > 0.8**2 or older.id == 0 or newer.id == 0:
                 continue
             if not _are_one(older, newer):
                 continue
             if older.hidden > newer.hidden:
                 older.x, older.y, older.hidden, older.absent = newer.x, newer.y, newer.hidden, newer.absent
+                older.main, older.other = newer.main, newer.other
             elif older.legs_seen == newer.legs_seen == 1:
                 older.stance_x, older.stance_y = (newer.x - older.x) / 2, (newer.y - older.y) / 2
                 older.x, older.y, older.legs_seen = older.x + older.stance_x, older.y + older.stance_y, 2
+                older.other = newer.main
             newer.id = 0
 
 

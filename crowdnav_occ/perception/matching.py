@@ -1,4 +1,4 @@
-"""Scan matching: the base's pose from the sweeps alone, for recordings without odometry."""
+"""Scan matching: the base's pose from the sweeps alone, where odometry is missing or wrong."""
 
 import math
 
@@ -19,11 +19,12 @@ _SCALES = (0.25, 0.15, 0.08, 0.05, 0.035, 0.03)  # m; the distance at which a pa
 _RETRY_TURNS = (0.08, -0.08, 0.18, -0.18, 0.3, -0.3)  # rad
 _POINT_WEIGHT = 0.15  # of a landmark that is not on a wall, and so may be on a walker
 _LEAST_SUPPORT = 4.0  # matched weight, which a walker or two cannot supply
+_ODOMETRY_STIFFNESS = 3.0  # as a weight of landmarks: walls outweigh it, walkers do not
 _COAST_TIME = 0.5  # s over which the velocity fades when there is nothing to match
 
 
 class ScanMatcher:
-    """Robust point-to-line ICP against a key sweep, from a constant-velocity guess."""
+    """Robust point-to-line ICP against a key sweep."""
 
     def __init__(self) -> None:
         self._state = np.zeros(1, _STATE)
@@ -31,68 +32,118 @@ class ScanMatcher:
         self._outline = np.zeros(1, OUTLINE)
 
     def locate(self, sweeps: np.ndarray, previous: np.ndarray | None) -> None:
-        """Write the pose into SWEEP[1]. After a reset it carries on from the pose of the `previous` sweep."""
+        """Write the pose into SWEEP[1], which has none, carrying on from the `previous` sweep at constant velocity."""
         _locate(sweeps, sweeps if previous is None else previous, self._state, self._landmarks, self._outline)
+
+    def slip(self, sweeps: np.ndarray) -> Pose:
+        """The turn and shift, in the odometry frame, that carry earlier sightings onto the walls of SWEEP[1].
+
+        Wheels slip and stamps lag, which would otherwise set all the furniture moving.
+        """
+        return _slip(sweeps, self._state, self._landmarks, self._outline)
 
     def reset(self) -> None:
         self._state[0] = 0
         self._landmarks["count"] = 0
 
 
+@finite_kernel
+def _compose(outer: Pose, inner: Pose) -> Pose:
+    x, y = rotate(inner[0], inner[1], math.cos(outer[2]), math.sin(outer[2]))
+    return outer[0] + x, outer[1] + y, wrap_angle(outer[2] + inner[2])
+
+
+@finite_kernel
+def _invert(pose: Pose) -> Pose:
+    x, y = rotate(-pose[0], -pose[1], math.cos(pose[2]), -math.sin(pose[2]))
+    return x, y, -pose[2]
+
+
+@finite_kernel
+def _lidar_pose(sweep: Record) -> Pose:
+    return _compose((sweep.x, sweep.y, sweep.yaw), (sweep.origin_x, sweep.origin_y, 0.0))
+
+
 @kernel
 def _locate(
     sweeps: np.ndarray, earlier: np.ndarray, states: np.ndarray, landmarks: np.ndarray, outlines: np.ndarray
 ) -> None:
-    sweep, previous, state, key, current = sweeps[0], earlier[0], states[0], landmarks[0], landmarks[1]
-    dt = max(sweep.stamp - previous.stamp, 1e-3)
-    x, y = rotate(previous.origin_x, previous.origin_y, math.cos(previous.yaw), math.sin(previous.yaw))
-    state.x, state.y, state.yaw = previous.x + x, previous.y + y, previous.yaw
-    find_landmarks(sweep, outlines[0], current)
-    matched, fit = _advance(state, key, current, dt)
-    moved = length(state.x - state.key_x, state.y - state.key_y) + 1.5 * abs(wrap_angle(state.yaw - state.key_yaw))
-    state.key_fit = max(state.key_fit, fit)
-    if not matched or moved > 0.4 or fit < 0.6 * state.key_fit:
-        landmarks[0] = landmarks[1]
-        state.key_x, state.key_y, state.key_yaw, state.key_fit = state.x, state.y, state.yaw, 0.0
-    x, y = rotate(sweep.origin_x, sweep.origin_y, math.cos(state.yaw), math.sin(state.yaw))
-    sweep.x, sweep.y, sweep.yaw = state.x - x, state.y - y, state.yaw
+    sweep, state = sweeps[0], states[0]
+    dt = max(sweep.stamp - earlier[0].stamp, 1e-3)
+    x, y, yaw = _lidar_pose(earlier[0])
+    key = (state.key_x, state.key_y, state.key_yaw)
+    find_landmarks(sweep, outlines[0], landmarks[1])
+    guess = _compose(_invert(key), (x + state.vx * dt, y + state.vy * dt, yaw + state.wz * dt))
+    stiffness = 0.002 / min(dt, 0.25) ** 2  # of the guess, as a weight of landmarks; it holds in a bare corridor
+    found, fit = _search(landmarks[0], landmarks[1], guess, stiffness, max(0.7 * state.key_fit, 0.4))
+    pose = _compose(key, found)
+    blend, keep = min(dt / 0.15, 1.0), 1.0 if fit > 0 else math.exp(-dt / _COAST_TIME)
+    state.vx = keep * (state.vx + blend * ((pose[0] - x) / dt - state.vx))
+    state.vy = keep * (state.vy + blend * ((pose[1] - y) / dt - state.vy))
+    state.wz = keep * (state.wz + blend * (wrap_angle(pose[2] - yaw) / dt - state.wz))
+    _renew_key(state, landmarks, pose, found, fit)
+    sweep.x, sweep.y, sweep.yaw = _compose(pose, (-sweep.origin_x, -sweep.origin_y, 0.0))
+
+
+@kernel
+def _slip(sweeps: np.ndarray, states: np.ndarray, landmarks: np.ndarray, outlines: np.ndarray) -> Pose:
+    state, key, current = states[0], landmarks[0], landmarks[1]
+    pose, key_pose = _lidar_pose(sweeps[0]), (state.key_x, state.key_y, state.key_yaw)
+    find_landmarks(sweeps[0], outlines[0], current)
+    guess = _compose(_invert(key_pose), pose)
+    slip, fit, total = (0.0, 0.0, 0.0), 0.0, _total_weight(current)
+    if (
+        min(total, _total_weight(key)) > _POINT_WEIGHT * max(current.count, key.count) + _LEAST_SUPPORT
+    ):  # there are walls
+        _, before = _align(key, current, guess, _ODOMETRY_STIFFNESS, len(_SCALES) - 1)
+        found, after = _align(key, current, guess, _ODOMETRY_STIFFNESS, 1)
+        fit = after / total
+        if after > 1.03 * before + 1 and fit > 0.25:  # good odometry is left exactly as it is
+            slip = _compose(pose, _invert(_compose(key_pose, found)))
+            state.key_x, state.key_y, state.key_yaw = _compose(slip, key_pose)
+    _renew_key(state, landmarks, pose, guess, fit)
+    return slip
 
 
 @finite_kernel
-def _advance(state: Record, key: Record, current: Record, dt: float) -> tuple[bool, float]:
-    """Move the state on by one sweep. Returns whether the match was trusted, and its share of the landmarks."""
-    cos, sin = math.cos(state.key_yaw), math.sin(state.key_yaw)
-    x, y = rotate(state.x + state.vx * dt - state.key_x, state.y + state.vy * dt - state.key_y, cos, -sin)
-    guess = (x, y, state.yaw + state.wz * dt - state.key_yaw)
-    stiffness = 0.002 / min(dt, 0.25) ** 2  # of the guess, as a weight of landmarks; it holds in a bare corridor
+def _renew_key(state: Record, landmarks: np.ndarray, pose: Pose, from_key: Pose, fit: float) -> None:
+    """Make the current sweep the key once the two have too little in common."""
+    state.key_fit = max(state.key_fit, fit)
+    if fit <= 0.6 * state.key_fit or length(from_key[0], from_key[1]) + 1.5 * abs(from_key[2]) > 0.4:
+        landmarks[0] = landmarks[1]
+        state.key_x, state.key_y, state.key_yaw = pose
+        state.key_fit = 0.0
+
+
+@finite_kernel
+def _total_weight(landmarks: Record) -> float:
     total = 1e-9
-    for index in range(current.count):
-        total += 1.0 if current.on_wall[index] else _POINT_WEIGHT
-    pose, support = _align(key, current, guess, stiffness)
+    for index in range(landmarks.count):
+        total += 1.0 if landmarks.on_wall[index] else _POINT_WEIGHT
+    return total
+
+
+@finite_kernel
+def _search(key: Record, current: Record, guess: Pose, stiffness: float, enough: float) -> tuple[Pose, float]:
+    """Align, from other headings too until `enough` of the landmarks agree. Gives that share; 0 keeps the guess."""
+    total = _total_weight(current)
+    pose, support = _align(key, current, guess, stiffness, 0)
     for turn in _RETRY_TURNS:
-        if support > max(0.7 * state.key_fit, 0.4) * total or total < _LEAST_SUPPORT:
+        if support > enough * total or total < _LEAST_SUPPORT:
             break
-        other, other_support = _align(key, current, (guess[0], guess[1], guess[2] + turn), stiffness)
+        other, other_support = _align(key, current, (guess[0], guess[1], guess[2] + turn), stiffness, 0)
         if other_support > 1.2 * support:
             pose, support = other, other_support
-    matched = support > max(_LEAST_SUPPORT, 0.25 * total)
-    pose = pose if matched else guess
-    x, y = rotate(pose[0], pose[1], cos, sin)
-    x, y, yaw = state.key_x + x, state.key_y + y, wrap_angle(state.key_yaw + pose[2])
-    blend, keep = min(dt / 0.15, 1.0), 1.0 if matched else math.exp(-dt / _COAST_TIME)
-    state.vx = keep * (state.vx + blend * ((x - state.x) / dt - state.vx))
-    state.vy = keep * (state.vy + blend * ((y - state.y) / dt - state.vy))
-    state.wz = keep * (state.wz + blend * (wrap_angle(yaw - state.yaw) / dt - state.wz))
-    state.x, state.y, state.yaw = x, y, yaw
-    return matched, support / total
+    return (pose, support / total) if support > max(_LEAST_SUPPORT, 0.25 * total) else (guess, 0.0)
 
 
 @finite_kernel
-def _align(key: Record, current: Record, guess: Pose, stiffness: float) -> tuple[Pose, float]:
+def _align(key: Record, current: Record, guess: Pose, stiffness: float, first_round: int) -> tuple[Pose, float]:
     """The current lidar's pose in the key's frame, and the weight of the landmarks that then agree."""
     x, y, yaw = guess
     support = 0.0
-    for scale in _SCALES:
+    for round_number in range(first_round, len(_SCALES)):
+        scale = _SCALES[round_number]
         cos, sin = math.cos(yaw), math.sin(yaw)
         sums = prior(stiffness, stiffness, guess[0] - x, guess[1] - y, guess[2] - yaw)
         support = 0.0

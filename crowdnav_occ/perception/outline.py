@@ -19,11 +19,12 @@ OUTLINE = np.dtype(
         ("range", "f4", MAX_BEAMS),
         ("x", "f4", MAX_BEAMS),  # from the lidar, along the odometry frame's axes
         ("y", "f4", MAX_BEAMS),
-        ("ends", "u1", MAX_BEAMS),  # 1: the last point of its object
+        ("ends", "u1", MAX_BEAMS),  # 0, or what parts this point from the next: JUMP or NOTCH
     ],
     align=True,
 )
 
+JUMP, NOTCH = 1, 2
 _LOST_WIDTH = 0.05  # m of missing returns that do not part an object
 _NOTCH_REACH = 0.09  # m to either side over which a notch is measured
 
@@ -47,7 +48,7 @@ def trace_outline(sweep: Record, outline: Record) -> None:
     outline.noise = _range_noise(outline)
     first = 0
     for point in range(count):
-        outline.ends[point] = point + 1 == count or _jumps_after(outline, point)
+        outline.ends[point] = JUMP if point + 1 == count or _jumps_after(outline, point) else 0
         if outline.ends[point]:
             _break_at_notches(outline, first, point)
             first = point + 1
@@ -109,5 +110,5 @@ def _break_at_notches(outline: Record, first: int, last: int) -> None:
             deepest, notch = depth, point
         elif notch >= 0 and depth < least / 2:
             steeper_before = abs(r[notch] - r[notch - 1]) > abs(r[notch] - r[notch + 1])
-            outline.ends[notch - 1 if steeper_before else notch] = 1
+            outline.ends[notch - 1 if steeper_before else notch] = NOTCH
             deepest, notch = least, -1

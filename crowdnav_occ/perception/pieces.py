@@ -7,6 +7,7 @@ import numpy as np
 from crowdnav_occ.geometry import clamp, length
 from crowdnav_occ.jit import Record, finite_kernel, kernel
 from crowdnav_occ.perception.circles import fit_circle
+from crowdnav_occ.perception.outline import JUMP
 from crowdnav_occ.perception.sweep import sees_all_round
 
 PIECE = np.dtype(
@@ -34,7 +35,9 @@ PIECE = np.dtype(
     align=True,
 )
 
+BODY_RADIUS = 0.25  # m, of a person whose torso is not measured
 LEG_WIDTH = 0.24  # m; anything wider is two legs or a torso
+_WIDEST_TORSO = 0.72  # m, of a real one with its arms
 _WIDEST_BODY = 1.15
 _LEG_RADIUS = 0.06
 
@@ -47,16 +50,50 @@ def is_whole(piece: Record) -> bool:
 @kernel
 def find_pieces(sweep: Record, outline: Record, pieces: np.ndarray) -> int:
     """Fill `pieces`, leaving out walls and stray points. Returns how many there are."""
-    count = first = 0
+    count = first = run_first = run_start = 0
     for last in range(outline.count):
-        if outline.ends[last]:
-            piece = pieces[count]
-            piece.first, piece.last, piece.taken = first, last, False
-            before, after = _clearance(sweep, outline, first, -1), _clearance(sweep, outline, last, 1)
-            piece.rim_first, piece.rim_last, piece.standout = before > 0.1, after > 0.1, min(before, after)
-            count += _measure(outline, piece)
-            first = last + 1
+        if not outline.ends[last]:
+            continue
+        count += _cut_piece(sweep, outline, pieces[count], first, last)
+        first = last + 1
+        if outline.ends[last] == JUMP:
+            if pieces[run_start].last != last or pieces[run_start].first != run_first:
+                if _is_one_torso(outline, pieces[run_start:count], run_first, last):
+                    count = run_start + _cut_piece(sweep, outline, pieces[run_start], run_first, last)
+            run_first, run_start = first, count
     return count
+
+
+@finite_kernel
+def given_pieces(centres: np.ndarray, outline: Record, pieces: np.ndarray) -> int:
+    """Fill `pieces`, and the outline's points, with a clean torso for each of another detector's people."""
+    for index in range(len(centres)):
+        piece = pieces[index]
+        piece.first = piece.last = index
+        piece.x, piece.y, piece.sigma = centres[index, 0], centres[index, 1], 0.07
+        outline.x[index], outline.y[index] = piece.x - outline.lidar_x, piece.y - outline.lidar_y
+        piece.radius, piece.radius_sigma, piece.width = BODY_RADIUS, 0.01, 2 * BODY_RADIUS
+        piece.rim_first = piece.rim_last = piece.round = True
+        piece.taken, piece.appeared, piece.stayed = False, 1.0, 0.0
+    return len(centres)
+
+
+@finite_kernel
+def _is_one_torso(outline: Record, parts: np.ndarray, first: int, last: int) -> bool:
+    """Whether the notches in a run of points are those of arms and clothes, rather than between two legs or bodies."""
+    if length(outline.x[last] - outline.x[first], outline.y[last] - outline.y[first]) > _WIDEST_TORSO:
+        return False
+    if len(parts) != 2:
+        return len(parts) > 0
+    return max(parts[0].width, parts[1].width) > LEG_WIDTH and not (parts[0].round and parts[1].round)
+
+
+@kernel
+def _cut_piece(sweep: Record, outline: Record, piece: Record, first: int, last: int) -> bool:
+    piece.first, piece.last, piece.taken = first, last, False
+    before, after = _clearance(sweep, outline, first, -1), _clearance(sweep, outline, last, 1)
+    piece.rim_first, piece.rim_last, piece.standout = before > 0.1, after > 0.1, min(before, after)
+    return _measure(outline, piece)
 
 
 @kernel

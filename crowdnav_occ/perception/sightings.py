@@ -6,6 +6,7 @@ from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import Record, finite_kernel
 from crowdnav_occ.perception.association import torso_centre
 from crowdnav_occ.perception.bodies import (
+    MEMORY_SIZE,
     correct,
     correct_radius,
     is_moving,
@@ -28,6 +29,9 @@ def begin_body(body: Record, number: int, piece: Record) -> None:
     body.radius, body.radius_variance = piece.radius, 1.0
     body.stance_x = body.stance_y = body.age = body.motion = 0.0
     body.round = body.paired = body.whole = body.stayed = 0.0
+    body.first_x, body.first_y, body.belief, body.person = piece.x, piece.y, 0.0, False
+    for unit in range(MEMORY_SIZE):
+        body.memory[unit] = 0.0
 
 
 @finite_kernel
@@ -46,7 +50,8 @@ def observe(body: Record, outline: Record, view: Record, main: Record, other: Re
     if main.round or is_whole(main) or main.width > 0.45:  # a fragment says nothing of the shape
         body.round += max(share, 0.5 * (main.round and main.radius > 0.22)) * (main.round - body.round)
     legs = paired and main.width <= LEG_WIDTH
-    body.paired += (max(share, 0.3) if legs else share / 2) * (legs - body.paired)
+    standing = length(body.vx, body.vy) < 0.3 and main.width <= LEG_WIDTH and body.age > 1  # a leg can stay hidden
+    body.paired += (max(share, 0.3) if legs else share / (8 if standing else 2)) * (legs - body.paired)
     body.whole += running_share(body, dt, 0.5) * ((is_whole(main) or is_whole(other)) - body.whole)
     body.stayed += running_share(body, dt, 0.5) * (min(main.stayed, other.stayed) - body.stayed)
     _weigh_motion(body, outline, view, main, other, dt)
@@ -79,6 +84,7 @@ def _weigh_motion(body: Record, outline: Record, view: Record, main: Record, oth
     """Something moves if it stands where there was free space, or has left free the place where it stood."""
     first = body.sightings == 1
     left = not first and look_at(view, body.anchor_x, body.anchor_y, 0.03, 0.06 + 2 * outline.noise) == FREE
+    body.left = left
     if first or left or body.anchor_age > _ANCHOR_LIFE:
         point = (main.first + main.last) // 2
         body.anchor_x, body.anchor_y = outline.lidar_x + outline.x[point], outline.lidar_y + outline.y[point]

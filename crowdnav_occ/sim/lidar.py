@@ -1,4 +1,4 @@
-"""A ray-cast planar lidar, with range noise, lost beams and mixed pixels."""
+"""A ray-cast planar lidar, with range noise, lost beams, mixed pixels and clothes."""
 
 import math
 
@@ -62,6 +62,27 @@ def _cast_wall(sweep: Record, x1: float, y1: float, x2: float, y2: float) -> Non
 
 
 @kernel
+def _cast_clothed_leg(sweep: Record, episode: Record, x: float, y: float, radius: float) -> None:
+    """Cloth changes a leg's outline from scan to scan, and a lidar that loses beams loses whole dark legs too."""
+    stream = episode.lidar_random
+    if not happens(stream, 2 * episode.dropped):
+        flap_x, flap_y = uniform(stream, -0.015, 0.015), uniform(stream, -0.015, 0.015)
+        _cast_disc(sweep, x + flap_x, y + flap_y, radius * uniform(stream, 0.7, 1.25))
+
+
+@kernel
+def _cast_chest_and_arms(sweep: Record, walker: Record, x: float, y: float, heading: float) -> None:
+    """A torso that is wider than it is deep, with swinging arms, all within the walker's radius."""
+    cos, sin, size = math.cos(heading), math.sin(heading), walker.radius
+    swing = 0.3 * math.sin(math.tau * walker.walked / walker.stride)
+    for side in (-size, size):
+        dx, dy = rotate(0.0, 0.2 * side, cos, sin)
+        _cast_disc(sweep, x + dx, y + dy, 0.6 * size)
+        dx, dy = rotate(swing * side, 0.75 * side, cos, sin)
+        _cast_disc(sweep, x + dx, y + dy, 0.2 * size)
+
+
+@kernel
 def _spoil(sweep: Record, episode: Record, normals: np.ndarray) -> None:
     stream = episode.lidar_random
     if episode.mixed > 0:
@@ -108,11 +129,17 @@ def scan(
         x, y = _to_lidar(sweep, base, cos, sin, walker.x, walker.y)
         if walker.id == 0 or length(x, y) > sweep.range_max + 1:
             continue
+        clothed = episode.mixed > 0 and walker.radius < 0.3  # only lidars with real faults see real shapes
         if episode.legs:
             dx, dy = leg_offset(walker)
             dx, dy = rotate(dx, dy, cos, -sin)
-            _cast_disc(sweep, x + dx, y + dy, walker.leg_radius)
-            _cast_disc(sweep, x - dx, y - dy, walker.leg_radius)
+            for side in (1.0, -1.0):
+                if clothed:
+                    _cast_clothed_leg(sweep, episode, x + side * dx, y + side * dy, walker.leg_radius)
+                else:
+                    _cast_disc(sweep, x + side * dx, y + side * dy, walker.leg_radius)
+        elif clothed:
+            _cast_chest_and_arms(sweep, walker, x, y, walker.heading - base.yaw)
         else:
             _cast_disc(sweep, x, y, walker.radius)
     _spoil(sweep, episode, normals)
