@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crowdnav_occ.evaluation.frames import COLOURS, Frame, clear_ranges
-from crowdnav_occ.perception.sweep import sees_all_round
+from crowdnav_occ.evaluation.frames import COLOURS, Frame
+from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.perception.sweep import clear_range, sees_all_round
 
 Image = NDArray[Any]
 
@@ -81,7 +82,7 @@ class Painter:
         sweep, count = frame.sweep, frame.sweep["count"]
         origin = np.array([sweep["origin_x"], sweep["origin_y"]])
         beams = np.stack([sweep["cos"][:count], sweep["sin"][:count]], axis=1)
-        outline = origin + beams * np.minimum(clear_ranges(sweep), 2 * self._span)[:, None]
+        outline = origin + beams * np.minimum(_clear_ranges(sweep), 2 * self._span)[:, None]
         outline = outline if sees_all_round(sweep) else np.vstack([outline, origin])
         cv2.fillPoly(self._map, [self._pixels(frame.pose.apply(outline))], RGB["free"], cv2.LINE_8, _SHIFT)
         hit = np.isfinite(sweep["ranges"][:count])
@@ -162,3 +163,12 @@ def _text(image: Image, text: str, x: int, y: int, colour: str, scale: float = 0
     """Returns its width in pixels."""
     cv2.putText(image, text, (int(x), int(y)), cv2.FONT_HERSHEY_SIMPLEX, scale, RGB[colour], 1, cv2.LINE_AA)
     return cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)[0][0]
+
+
+@kernel
+def _clear_ranges(sweep: Record) -> NDArray[np.float32]:
+    """How far each beam proves space free. Everything past that is hidden."""
+    ranges = np.empty(sweep.count, np.float32)
+    for beam in range(sweep.count):
+        ranges[beam] = clear_range(sweep, beam)
+    return ranges

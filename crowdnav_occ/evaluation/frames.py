@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crowdnav_occ.datatypes import Command, Decision
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sweep import clear_range
+from crowdnav_occ.jit import Record
 from crowdnav_occ.perception.transforms import Transform
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ class Frame:
         if navigator.sweeps is None or navigator.forecasts is None:
             return None
         forecasts = navigator.forecasts[0]
-        filled = forecasts[: np.count_nonzero(forecasts["id"])].copy()
+        filled = forecasts.take(np.flatnonzero(forecasts["id"]))  # a copy, since the predictor reuses its array
         status = str(decision.status)
         route = navigator.pilot.route if goal is not None else None
         return cls(time, navigator.sweeps[0], filled, decision.command, status, decision.guarded, goal, route, **truth)
@@ -63,12 +62,3 @@ class Frame:
     def pose(self) -> Transform:
         """The base in the odometry frame."""
         return Transform.planar(float(self.sweep["x"]), float(self.sweep["y"]), float(self.sweep["yaw"]))
-
-
-@kernel
-def clear_ranges(sweep: Record) -> NDArray[np.float32]:
-    """How far each beam proves space free. Everything past that is hidden."""
-    ranges = np.empty(sweep.count, np.float32)
-    for beam in range(sweep.count):
-        ranges[beam] = clear_range(sweep, beam)
-    return ranges

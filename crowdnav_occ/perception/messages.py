@@ -94,6 +94,11 @@ def pose_from(pose: Message, name: str = "the pose") -> Transform:
     return _rigid(pose.position, pose.orientation, name)
 
 
+def transform_from(link: Message) -> Transform:
+    """From a TransformStamped."""
+    return _rigid(link.transform.translation, link.transform.rotation, f"the transform to {link.child_frame_id!r}")
+
+
 def positions_from(poses: list[Message]) -> np.ndarray:
     """(n, 3) positions of geometry_msgs/Pose messages, such as a PoseArray's."""
     points = np.array([(pose.position.x, pose.position.y, pose.position.z) for pose in poses]).reshape(-1, 3)
@@ -106,10 +111,10 @@ def add_transforms(buffer: TransformBuffer, message: Message, static: bool = Fal
     """Put a TFMessage in the buffer. One bad transform does not keep out the others; it is raised afterwards."""
     fault = None
     for link in message.transforms:
-        parent, child = link.header.frame_id, link.child_frame_id
         try:
-            transform = _rigid(link.transform.translation, link.transform.rotation, f"the transform to {child!r}")
-            buffer.add(parent, child, transform, None if static else stamp_of(link))
+            buffer.add(
+                link.header.frame_id, link.child_frame_id, transform_from(link), None if static else stamp_of(link)
+            )
         except UnusableReading as error:
             fault = error
     if fault:

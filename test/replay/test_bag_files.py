@@ -54,8 +54,7 @@ def write_mcap(path, entries, profile="ros2", **options):
 
 @pytest.mark.parametrize(("storage", "compression"), [(name, None) for name in STORAGES] + PACKINGS)
 def test_every_format_gives_the_same_scans_as_a_folder_or_a_file(tmp_path, storage, compression):
-    bag = made.write_bag(tmp_path / "run #1?", made.drive(), storage, compression) if storage != "sqlite3" else None
-    bag = bag or made.write_bag(tmp_path / "run", made.drive(), storage, compression).rename(tmp_path / "run #1?")
+    bag = made.write_bag(tmp_path / "run", made.drive(), storage, compression).rename(tmp_path / "run #1?")
     for path in {bag, data_file(bag)}:
         recording = Recording(path)
         assert_scans(recording, 30)
@@ -92,9 +91,11 @@ def test_a_folder_of_unrelated_bags_is_not_merged(tmp_path):
         Bag(tmp_path)
 
 
-@pytest.mark.parametrize(("storage", "compression"), [*((name, None) for name in STORAGES), ("ros1", "lz4")])
+@pytest.mark.parametrize(
+    ("storage", "compression"), [*((name, None) for name in STORAGES), ("ros1", "lz4"), ("mcap", "zstd")]
+)
 def test_a_cut_off_file_gives_what_was_written(tmp_path, storage, compression):
-    if storage == "mcap":
+    if compression == "zstd":
         file = write_mcap(tmp_path / "run.mcap", made.drive(10))
     else:
         file = data_file(made.write_bag(tmp_path / "run", made.drive(10), storage, compression))
@@ -105,6 +106,18 @@ def test_a_cut_off_file_gives_what_was_written(tmp_path, storage, compression):
     assert_scans(recording, count)
     assert "cut off" in recording.bag.damage[0]
     assert file.read_bytes() == before
+
+
+def test_a_damaged_chunk_costs_only_its_own_messages(tmp_path):
+    file = write_mcap(tmp_path / "run.mcap", made.drive(10))
+    data = bytearray(file.read_bytes())
+    data[len(data) // 2 : len(data) // 2 + 600] = bytes(600)
+    file.write_bytes(data)
+    recording = Recording(file)
+    times = [moment.time for moment in recording]
+    assert 90 < len(times) < 100
+    assert times[-1] == pytest.approx(9.9)
+    assert "damaged" in recording.bag.damage[0]
 
 
 def test_messages_still_in_the_write_ahead_log_are_read(tmp_path):

@@ -74,7 +74,7 @@ def test_a_full_film_thins_evenly_but_keeps_the_ends_and_what_is_pinned(monkeypa
     monkeypatch.setattr(film, "MAX_BYTES", 20_000)
     reel = film.Film()
     for index in range(500):
-        reel.add((frame_at(index, {"x": 1}), None, 1.0, None), {77})
+        reel.add(frame_at(index, {"x": 1}), {77})
     times = [json.loads(frame)["time"] for frame in reel.frames()]
     assert reel.stride == 32
     assert times == sorted([*range(0, 500, 32), 77, 499])

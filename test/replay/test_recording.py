@@ -46,7 +46,7 @@ def test_starting_30_seconds_in_still_finds_the_static_transforms_and_the_goal(r
     recording = record([*entries, (2.0, "/goal_pose", made.goal(2, "odom", 4, 1))], storage, start=30, end=31.95)
     moments = assert_placed(recording, 20, first=30)
     assert moments[0].time == pytest.approx(30)
-    assert {moment.goal for moment in moments} == {(4, 1)}
+    assert {moment.goal for moment in moments} == {(4, 1, 0)}
 
 
 def test_a_transform_recorded_50_ms_after_its_scan_is_used(record):
@@ -150,7 +150,7 @@ def test_a_goal_in_map_follows_its_jumps_and_one_in_the_base_is_fixed(record):
     found = [moment.goal for moment in record(made.drive() + drift + goals)]
     x, y, yaw = made.robot_at(2.0)
     assert found[:5] == [None] * 5
-    expected = [(4, 1)] * 10 + [(3, 1)] * 5 + [(x + math.cos(yaw), y + math.sin(yaw))] * 10
+    expected = [(4, 1, 0)] * 10 + [(3, 1, 0)] * 5 + [(x + math.cos(yaw), y + math.sin(yaw), yaw)] * 10
     np.testing.assert_allclose(found[5:], expected, atol=1e-3)
 
 

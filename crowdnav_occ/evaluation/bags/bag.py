@@ -7,7 +7,7 @@ import struct
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,17 +15,16 @@ from typing import Any
 import zstandard
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
 from crowdnav_occ.errors import InputError, UnusableReading
-from crowdnav_occ.evaluation.bags.mcap_file import McapFile
-from crowdnav_occ.evaluation.bags.ros1_file import MAGIC, Ros1File
-from crowdnav_occ.evaluation.bags.sqlite_file import SqliteFile
+from crowdnav_occ.evaluation.bags import mcap_file, ros1_file, sqlite_file
 from crowdnav_occ.evaluation.bags.storage import MAX_RECORD_BYTES, Entry, Storage, Topic, in_time_order
 
 _FORMATS: dict[bytes, Callable[[Path], Storage]] = {
-    b"SQLite format 3\0": SqliteFile,
-    b"\x89MCAP0\r\n": McapFile,
-    MAGIC: Ros1File,
+    sqlite_file.MAGIC: sqlite_file.SqliteFile,
+    mcap_file.MAGIC: mcap_file.McapFile,
+    ros1_file.MAGIC: ros1_file.Ros1File,
 }
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _BAG_FILE = re.compile(r"(?P<name>[^.].*?)(_?[\d-]{19})?(_(?P<part>\d+))?\.(db3|mcap|bag)(\.zstd|\.active)?")
@@ -73,7 +72,7 @@ class Bag:
             self._decoders[topic] = self._decoder(self.topics[topic])
         try:
             return self._decoders[topic](data)
-        except (SerdeError, struct.error, ValueError, IndexError, AssertionError):
+        except (SerdeError, struct.error, ValueError, IndexError, AssertionError, OverflowError):
             raise UnusableReading(f"a message on {topic} cannot be decoded as {self.topics[topic].type}") from None
 
     def refusal(self, cause: str) -> InputError:
@@ -112,7 +111,7 @@ class Bag:
                 return storage(path)
         if path == self.path:
             raise InputError(f"{path}: {'not a sqlite3, MCAP or ROS 1 bag' if magic else 'the file is empty'}")
-        return McapFile(path)  # finds nothing and counts as damaged, like the empty last file of a killed recorder
+        return mcap_file.McapFile(path)  # finds nothing and counts as damaged: a killed recorder's empty last file
 
     def _unpack(self, path: Path, compressed: bool) -> Path:
         """A plain copy of a compressed file, or of a database whose last messages are still in its write-ahead log."""
@@ -132,13 +131,23 @@ class Bag:
     def _decoder(self, topic: Topic) -> Callable[[bytes], Any]:
         if topic.encoding not in ("cdr", "ros1"):
             raise self.refusal(f"{topic.name} is encoded as {topic.encoding!r}, not as a ROS message")
-        store = get_typestore(Stores.ROS2_JAZZY if topic.encoding == "cdr" else Stores.EMPTY)
         try:
-            if topic.type not in store.fielddefs:
-                store.register(get_types_from_msg(topic.definition, topic.type) if topic.definition else {})
-            store.get_msgdef(topic.type)
+            store = _store_for(topic.type, topic.encoding, topic.definition)
         except (TypesysError, KeyError):
             raise self.refusal(f"the type of {topic.name}, {topic.type}, is unknown") from None
-        return partial(
-            store.deserialize_cdr if topic.encoding == "cdr" else store.deserialize_ros1, typename=topic.type
-        )
+        decode = store.deserialize_cdr if topic.encoding == "cdr" else store.deserialize_ros1
+        return partial(decode, typename=topic.type)
+
+
+_standard_types = cache(partial(get_typestore, Stores.ROS2_JAZZY))
+
+
+@cache
+def _store_for(type: str, encoding: str, definition: str) -> Typestore:
+    """Older ROS 2 bags carry no definitions, but the standard types have not changed."""
+    if encoding == "cdr" and type in _standard_types().fielddefs:
+        return _standard_types()
+    store = get_typestore(Stores.EMPTY)
+    store.register(get_types_from_msg(definition, type) if definition else {})
+    store.get_msgdef(type)  # fails now if a part of it is missing
+    return store

@@ -14,7 +14,7 @@ from crowdnav_occ.evaluation.bags.storage import END_OF_TIME, Entry
 from crowdnav_occ.evaluation.bags.survey import survey
 from crowdnav_occ.evaluation.bags.topics import NONE, Selection, find_topics
 from crowdnav_occ.evaluation.bags.whereabouts import Whereabouts
-from crowdnav_occ.perception.messages import command_from, frame_of, positions_from, reading_from
+from crowdnav_occ.perception.messages import command_from, frame_of, pose_from, reading_from
 from crowdnav_occ.perception.transforms import Transform
 from crowdnav_occ.robot import Mount
 
@@ -30,7 +30,7 @@ class Moment:
     reading: Scan | Cloud
     odometry: Odometry | None  # at the reading's stamp; None in a bag that has none
     mount: Mount | None  # None where the bag does not say
-    goal: tuple[float, float] | None  # the newest, in the odometry frame
+    goal: tuple[float, float, float] | None  # the newest: x, y and heading in the odometry frame
     command: Command | None  # the one that was recorded
     recorded: int  # when the reading was, ns
     stamp: float  # the reading's, on the clock of the odometry and transforms
@@ -40,7 +40,7 @@ class Moment:
 class _Goal:
     recorded: int
     frame: str
-    point: tuple[float, ...]
+    pose: Transform
 
 
 class Recording:
@@ -105,7 +105,7 @@ class Recording:
             self._command = time, command_from(self.bag.decode(topic, data))
         elif topic == self.topics.goals:
             message = self.bag.decode(topic, data)
-            self._goal = _Goal(time, frame_of(message), tuple(positions_from([message.pose])[0]))
+            self._goal = _Goal(time, frame_of(message), pose_from(message.pose, "the goal"))
         else:
             self.whereabouts.take_in(topic, data)
 
@@ -145,22 +145,24 @@ class Recording:
         except UnusableReading as fault:
             self.faults.add(f"{fault}, so the reading was left out (--odom none does without)", moment.time)
             return
-        point = None
+        target = None
         try:
-            point = self._goal_in_odometry(goal, moment.stamp, odometry) if goal and odometry else None
+            target = self._goal_in_odometry(goal, moment.stamp, odometry) if goal and odometry else None
         except UnusableReading as fault:
             self.faults.add(f"the goal was ignored: {fault}", moment.time)
-        yield Moment(moment.time, moment.reading, odometry, mount, point, moment.command, moment.recorded, moment.stamp)
+        yield Moment(
+            moment.time, moment.reading, odometry, mount, target, moment.command, moment.recorded, moment.stamp
+        )
 
-    def _goal_in_odometry(self, goal: _Goal, stamp: float, odometry: Odometry) -> tuple[float, float]:
+    def _goal_in_odometry(self, goal: _Goal, stamp: float, odometry: Odometry) -> tuple[float, float, float]:
         """Again for each reading, since `map` may jump; but a goal relative to the robot is fixed when it is given."""
+        pose = goal.pose
         if goal.frame not in ("", self.survey.odom_frame):
             relative = self.whereabouts.moves_with_robot(goal.frame)
             if relative and goal.recorded < self.start - PATIENCE:
                 raise UnusableReading(f"it was given in {goal.frame!r} before --start")
-            pose = Transform.planar(odometry.x, odometry.y, odometry.yaw)
-            x, y, z = (pose @ self.whereabouts.base_from(goal.frame, stamp, odometry)).apply(goal.point).tolist()
-            if not relative:
-                return x, y
-            goal.frame, goal.point = "", (x, y, z)
-        return float(goal.point[0]), float(goal.point[1])
+            base = Transform.planar(odometry.x, odometry.y, odometry.yaw)
+            pose = base @ self.whereabouts.base_from(goal.frame, stamp, odometry) @ pose
+            if relative:
+                goal.frame, goal.pose = "", pose
+        return pose.x, pose.y, pose.yaw

@@ -7,6 +7,10 @@ from pathlib import Path
 
 from crowdnav_occ.evaluation.bags.storage import Entry, Storage
 
+MAGIC = b"SQLite format 3\0"
+
+_DAMAGE = (sqlite3.DatabaseError, ValueError, KeyError, TypeError, AttributeError)  # or cells of a wrong type
+
 
 class SqliteFile(Storage):
     def __init__(self, path: Path) -> None:
@@ -16,7 +20,7 @@ class SqliteFile(Storage):
             with self._connect() as database:
                 self._read_topics(database)
                 self._count_messages(database)
-        except sqlite3.DatabaseError:
+        except _DAMAGE:
             self.damaged = True
 
     def entries(self, topics: Collection[str], start: int) -> Iterator[Entry]:
@@ -27,8 +31,8 @@ class SqliteFile(Storage):
         try:
             with self._connect() as database:
                 for time, key, data in database.execute(f"{query} ORDER BY {order}", (start,)):
-                    yield time, self._names[key], data
-        except sqlite3.DatabaseError:
+                    yield int(time), self._names[key], data if isinstance(data, bytes) else b""
+        except _DAMAGE:
             self.damaged = True
 
     def _connect(self) -> "closing[sqlite3.Connection]":

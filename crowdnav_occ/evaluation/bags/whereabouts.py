@@ -7,13 +7,16 @@ from crowdnav_occ.datatypes import Odometry
 from crowdnav_occ.evaluation.bags.bag import Bag
 from crowdnav_occ.evaluation.bags.survey import Survey
 from crowdnav_occ.evaluation.bags.topics import Topics
-from crowdnav_occ.perception.messages import add_transforms, odometry_from, stamp_of
+from crowdnav_occ.perception.messages import add_transforms, odometry_from, stamp_of, transform_from
 from crowdnav_occ.perception.odometry import MAX_EXTRAPOLATION, OdometryHistory
 from crowdnav_occ.perception.transforms import IDENTITY, Transform, TransformError, TransformPending
 from crowdnav_occ.robot import Mount
 
 VELOCITY_SPAN = 0.1  # s over which poses from the transforms are differenced
-_FIRST_STAMP = slice(8, 16)  # of a serialised TFMessage, in ROS 1 and ROS 2 alike
+ODOMETRY_SPACING = 0.025  # s; interpolating over this errs by under a millimetre, so closer samples are skipped
+REMEMBERED_MESSAGES = 100
+# Where a serialised message has its stamp, and a TFMessage its first, in ROS 1 and ROS 2 alike.
+_HEADER_STAMP, _FIRST_STAMP = slice(4, 12), slice(8, 16)
 
 
 class Whereabouts:
@@ -30,30 +33,19 @@ class Whereabouts:
         pattern = b"" if every_frame else b"|".join(re.escape(frame.encode()) for frame in needed) or b"(?!)"
         self._is_needed = re.compile(pattern).search
         self._last_mount: tuple[Transform, Mount] = (IDENTITY, IDENTITY.mount)
-        self._unstamped = b""
-        self._repeat: tuple[str, bytes] | None = None
+        self._seen: dict[bytes, list[tuple[str, str, Transform]]] = {}
 
     def take_in(self, topic: str, data: bytes) -> None:
         """One message of odometry or transforms."""
         if topic == self._topics.odometry:
-            message = self._bag.decode(topic, data)
-            self._history.add(stamp_of(message), odometry_from(message))
+            self._take_odometry(topic, data)
         elif self._is_needed(data):
-            # Fixed transforms are often sent again at 50 Hz or more. Of such a run only the ends need decoding.
-            unstamped = data.replace(data[_FIRST_STAMP], b"")
-            if unstamped == self._unstamped:
-                self._repeat = topic, data
-                return
-            self._catch_up()
-            self._unstamped = b""
-            add_transforms(self._transforms, self._bag.decode(topic, data))
-            self._unstamped = unstamped
+            self._take_transforms(topic, data)
 
     def is_known(self, stamp: float) -> bool:
         """Whether waiting for later messages would change nothing about this stamp."""
         if self._topics.odometry and not (self._history.stamps and self._history.stamps[-1] >= stamp):
             return False
-        self._catch_up()
         try:
             for target, source in self._routes:
                 self._transforms.lookup(target, source, stamp)
@@ -62,7 +54,6 @@ class Whereabouts:
         return True
 
     def odometry(self, stamp: float) -> Odometry | None:
-        self._catch_up()
         odom, base = self._survey.odom_frame, self._survey.base_frame
         if odom is None:
             return None
@@ -93,7 +84,30 @@ class Whereabouts:
         odom_from_frame = self._transforms.lookup(self._survey.odom_frame, frame, stamp, math.inf)
         return Transform.planar(odometry.x, odometry.y, odometry.yaw).inverse() @ odom_from_frame
 
-    def _catch_up(self) -> None:
-        repeat, self._repeat = self._repeat, None
-        if repeat:
-            add_transforms(self._transforms, self._bag.decode(*repeat))
+    def _take_odometry(self, topic: str, data: bytes) -> None:
+        stamps = self._history.stamps
+        if not (stamps and 0 < _seconds(data[_HEADER_STAMP]) - stamps[-1] < ODOMETRY_SPACING):
+            message = self._bag.decode(topic, data)
+            self._history.add(stamp_of(message), odometry_from(message))
+
+    def _take_transforms(self, topic: str, data: bytes) -> None:
+        """Fixed transforms are often sent again at 50 Hz or more; a message with only a new stamp is not decoded."""
+        stamp, unstamped = _seconds(data[_FIRST_STAMP]), data.replace(data[_FIRST_STAMP], b"")
+        if unstamped in self._seen:
+            for link in self._seen[unstamped]:
+                self._transforms.add(*link, stamp)
+            return
+        message = self._bag.decode(topic, data)
+        add_transforms(self._transforms, message)
+        if len(self._seen) >= REMEMBERED_MESSAGES:
+            self._seen.clear()
+        if all(stamp_of(link) == stamp for link in message.transforms):
+            self._seen[unstamped] = [
+                (link.header.frame_id, link.child_frame_id, transform_from(link))
+                for link in message.transforms
+                if self._is_needed(link.child_frame_id.encode())
+            ]
+
+
+def _seconds(stamp: bytes) -> float:
+    return int.from_bytes(stamp[:4], "little") + int.from_bytes(stamp[4:], "little") / 1e9

@@ -1,20 +1,28 @@
-"""The frames that the report's player shows, thinned to a bounded size."""
+"""The frames that the report's player shows, thinned to a bounded size. `page/map.js` reads what is packed here."""
 
 import base64
 import json
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crowdnav_occ.datatypes import Command
-from crowdnav_occ.evaluation.frames import Frame, clear_ranges
+from crowdnav_occ.evaluation.frames import Frame
+from crowdnav_occ.geometry import clamp
+from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.perception.sweep import clear_range
+from crowdnav_occ.perception.tracks import FUTURE_STEPS
 
 MAX_BYTES = 8_000_000
-FORECAST_STEPS = slice(1, None, 2)  # every half second
 ROUTE_POINTS = 40
 
-Take = tuple[Frame, Command | None, float, float | None]  # with the recorded command, latency in ms and smallest gap
+_FORECAST_POINTS = FUTURE_STEPS // 2  # half a second apart
+_TEXT_BYTES = 350  # of a frame's names and plain numbers
+
+Shot = dict[str, Any]
 
 
 class Film:
@@ -23,67 +31,96 @@ class Film:
     def __init__(self) -> None:
         self.stride = 1
         self._count = self._bytes = 0
-        self._kept: list[tuple[float, str]] = []
-        self._pinned: dict[float, Take] = {}
-        self._last: Take | None = None
+        self._kept: list[Shot] = []
+        self._pinned: list[Shot] = []
+        self._last: tuple[Frame, dict[str, Any]] | None = None
 
-    def add(self, take: Take, pinned_times: Collection[float]) -> None:
-        time = take[0].time
-        if time in pinned_times:
-            self._pinned = {when: kept for when, kept in self._pinned.items() if when in pinned_times} | {time: take}
+    def add(self, frame: Frame, pinned_times: Collection[float], **extras: float | Command | None) -> None:
         if self._count % self.stride == 0:
-            self._kept.append((time, _encode(*take)))
-            self._bytes += len(self._kept[-1][1])
-        self._count, self._last = self._count + 1, take
+            self._kept.append(_shot(frame, extras))
+            self._bytes += _size(self._kept[-1])
+        if frame.time in pinned_times:
+            self._pinned = [shot for shot in self._pinned if shot["time"] in pinned_times] + [_shot(frame, extras)]
+        self._count, self._last = self._count + 1, (frame, extras)
         if self._bytes > MAX_BYTES:
             self._kept, self.stride = self._kept[::2], 2 * self.stride
-            self._bytes = sum(len(text) for _, text in self._kept)
+            self._bytes = sum(map(_size, self._kept))
 
-    def frames(self) -> list[str]:
+    def frames(self) -> Iterator[str]:
         """Each as JSON, in order."""
-        extra = [*self._pinned.values(), *([self._last] if self._last else [])]
-        frames = dict(self._kept) | {take[0].time: _encode(*take) for take in extra}
-        return [frames[time] for time in sorted(frames)]
+        shots = {
+            shot["time"]: shot for shot in (*self._kept, *self._pinned, *([_shot(*self._last)] if self._last else []))
+        }
+        for time in sorted(shots):
+            yield json.dumps({name: _plain(value) for name, value in shots[time].items()}, separators=(",", ":"))
 
 
-def _encode(frame: Frame, recorded: Command | None, latency: float, gap: float | None) -> str:
-    """Lengths are in centimetres. A beam is 16 bits: its clear range, doubled, plus one if it ended on something."""
-    x, y, yaw, origin_x, origin_y, angle_min, angle_step = (
-        round(float(frame.sweep[name]), 6)
-        for name in ("x", "y", "yaw", "origin_x", "origin_y", "angle_min", "angle_step")
-    )
-    clear = clear_ranges(frame.sweep)
-    beams = np.minimum(clear * 100 + 0.5, 32767).astype("<u2") * 2 + np.isfinite(frame.sweep["ranges"][: len(clear)])
-    tracks = frame.forecasts
-    columns = [tracks["x"] - x, tracks["y"] - y, tracks["vx"], tracks["vy"], tracks["radius"], tracks["hidden"]]
-    futures = [tracks[name][:, FORECAST_STEPS] for name in ("dx", "dy", "sigma")]
-    fields: dict[str, Any] = {
-        "time": round(frame.time, 3),
-        "pose": [x, y, yaw],
-        "lidar": [origin_x, origin_y, angle_min, angle_step],
-        "beams": base64.b64encode(beams.astype("<u2").tobytes()).decode(),
-        "ids": (tracks["id"] * (tracks["person"] != 0)).tolist(),  # 0: not a person
-        "tracks": _packed(np.column_stack([*columns, *futures])),
-        "command": _rounded(frame.command),
-        "recorded": recorded and _rounded(recorded),
-        "status": frame.status,
-        "guarded": bool(frame.guarded),
-        "latency": round(latency, 2),
-        "gap": None if gap is None else round(gap, 2),
+def _shot(frame: Frame, extras: dict[str, Any]) -> Shot:
+    placement, beams, ids, tracks = _pack(frame.sweep, frame.forecasts)
+    shot = {
+        "time": frame.time,
+        "placement": placement,
+        "beams": beams.tobytes(),
+        "ids": ids,
+        "tracks": tracks.tobytes(),
     }
-    if frame.goal is not None:
-        fields["goal"] = [round(float(part), 2) for part in frame.goal[:2]]
-    if frame.route is not None and len(frame.route):
-        picked = np.linspace(0, len(frame.route) - 1, min(len(frame.route), ROUTE_POINTS)).astype(int)
-        fields["route"] = _packed(frame.route[picked] - (x, y))
-    if frame.people is not None:
-        fields["truth"] = _packed(frame.people[:, :2] - (x, y))
-    return json.dumps(fields, separators=(",", ":"))
+    shot |= {"command": frame.command, "status": frame.status, "guarded": bool(frame.guarded), "goal": frame.goal}
+    for name, points, most in (("route", frame.route, ROUTE_POINTS), ("truth", frame.people, 10_000)):
+        if points is not None:
+            shot[name] = _offsets(np.ascontiguousarray(points, np.float64), *placement[:2], most).tobytes()
+    return shot | extras
 
 
-def _packed(metres: np.ndarray) -> str:
-    return base64.b64encode(np.rint(metres * 100).clip(-32767, 32767).astype("<i2").tobytes()).decode()
+def _size(shot: Shot) -> int:
+    return _TEXT_BYTES + sum(len(value) for value in shot.values() if isinstance(value, bytes)) * 4 // 3
 
 
-def _rounded(command: Command) -> list[float]:
-    return [round(float(part), 3) for part in (command.vx, command.vy, command.wz)]
+def _plain(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    if isinstance(value, Command):
+        value = value.vx, value.vy, value.wz
+    if isinstance(value, np.ndarray | tuple | list):
+        return [round(part, 6) for part in np.asarray(value).tolist()]
+    return round(value, 3) if isinstance(value, float) else value
+
+
+@kernel
+def _pack(sweep: Record, forecasts: NDArray[Any]) -> tuple[tuple[float, ...], NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """A beam is its clear range in cm, doubled, plus one if it hit something. An id of 0 is not a person."""
+    beams = np.empty(sweep.count, np.uint16)
+    for beam in range(sweep.count):
+        beams[beam] = 2 * _hundredths(clear_range(sweep, beam)) + math.isfinite(sweep.ranges[beam])
+    ids = np.empty(len(forecasts), np.int32)
+    tracks = np.empty((len(forecasts), 2 + _FORECAST_POINTS, 3), np.int16)
+    for row in range(len(forecasts)):
+        track = forecasts[row]
+        ids[row] = track.id if track.person else 0
+        _put(tracks[row, 0], track.x - sweep.x, track.y - sweep.y, float(track.radius))
+        _put(tracks[row, 1], track.vx, track.vy, track.hidden)
+        for point in range(_FORECAST_POINTS):
+            step = 2 * point + 1
+            _put(tracks[row, 2 + point], track.dx[step], track.dy[step], track.sigma[step])
+    placement = sweep.x, sweep.y, sweep.yaw, sweep.origin_x, sweep.origin_y, sweep.angle_min, sweep.angle_step
+    return placement, beams, ids, tracks
+
+
+@kernel
+def _offsets(points: NDArray[np.float64], x: float, y: float, most: int) -> NDArray[np.int16]:
+    """Points in cm from (x, y), evenly thinned to `most`."""
+    count = min(len(points), most)
+    offsets = np.empty((count, 2), np.int16)
+    for row in range(count):
+        source = row * (len(points) - 1) // max(count - 1, 1)
+        offsets[row, 0], offsets[row, 1] = _hundredths(points[source, 0] - x), _hundredths(points[source, 1] - y)
+    return offsets
+
+
+@kernel
+def _put(row: NDArray[np.int16], first: float, second: float, third: float) -> None:
+    row[0], row[1], row[2] = _hundredths(first), _hundredths(second), _hundredths(third)
+
+
+@kernel
+def _hundredths(value: float) -> int:
+    return math.floor(clamp(100.0 * value, -32767.0, 32767.0) + 0.5)

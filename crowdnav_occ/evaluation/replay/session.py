@@ -63,7 +63,7 @@ class Replay:
             frame = self._scored(frame, moment)
             gap = self._approaches.add(frame, self._write_people(tracks_csv, frame, decision))
             self._measure(frame, moment, latency)
-            self.film.add((frame, moment.command, latency, gap), self._approaches.times)
+            self.film.add(frame, self._approaches.times, recorded=moment.command, latency=latency, gap=gap)
             yield frame
         self._seconds = time.process_time() - began
         if not self._statuses:
@@ -113,12 +113,11 @@ class Replay:
             return []
         stamp, robot = float(frame.sweep["stamp"]), (float(frame.sweep["x"]), float(frame.sweep["y"]))
         columns = (frame.forecasts[name].tolist() for name in ("id", "x", "y", "radius", "hidden"))
-        details = {key: (math.dist((x, y), robot), *rest) for key, x, y, *rest in zip(*columns, strict=True)}
-        when, rows = f"{frame.time:.3f},{stamp:.6f}", []
+        details = {key: (math.dist((x, y), robot), r, unseen) for key, x, y, r, unseen in zip(*columns, strict=True)}
+        line, rows = f"{frame.time:.3f},{stamp:.6f},%d,%.3f,%.3f,%.3f,%.3f,%.2f,%.2f,%.3f\n", []
         for person in decision.people:
             distance, radius, hidden = details[person.id]
-            motion = f"{person.x:.3f},{person.y:.3f},{person.vx:.3f},{person.vy:.3f}"
-            file.write(f"{when},{person.id},{motion},{radius:.2f},{hidden:.2f},{distance:.3f}\n")
+            file.write(line % (person.id, person.x, person.y, person.vx, person.vy, radius, hidden, distance))
             rows.append((person.id, distance, radius, hidden))
             self._ids.add(person.id)
         self._most_people = max(self._most_people, len(rows))

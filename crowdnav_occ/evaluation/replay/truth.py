@@ -1,5 +1,6 @@
 """Where people really were: from a topic of the bag, or from a CSV file."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from crowdnav_occ.errors import InputError, UnusableReading
 from crowdnav_occ.evaluation.bags.recording import Moment, Recording
 from crowdnav_occ.evaluation.bags.topics import choose, named, of_kind
 from crowdnav_occ.evaluation.replay.truth_table import read_truth_table
-from crowdnav_occ.perception.messages import frame_of, positions_from, stamp_of
+from crowdnav_occ.perception.messages import frame_of, stamp_of
 from crowdnav_occ.perception.transforms import IDENTITY, Transform
 from crowdnav_occ.robot import Mount
 
@@ -129,9 +130,8 @@ def _arrays(recording: Recording, topic: str) -> Iterator[Sighting]:
         else:
             people = [(each, (each.ns, each.id), each.pose) for each in message.markers if each.action == _MARKER_ADD]
         for stamped, person, pose in people:
-            position = pose.position
-            if abs(position.x + position.y + position.z) < 1e9:  # NaN keeps the place of someone who is absent
-                yield Sighting(stamp_of(stamped), time, person, frame_of(stamped), (position.x, position.y, position.z))
+            if point := _point(pose):
+                yield Sighting(stamp_of(stamped), time, person, frame_of(stamped), point)
 
 
 def _labels(recording: Recording, topic: str) -> Iterator[Sighting]:
@@ -142,6 +142,11 @@ def _labels(recording: Recording, topic: str) -> Iterator[Sighting]:
             stamp = stamp_of(message)
         elif not (hasattr(message, "pose") and hasattr(message, "id")):
             raise InputError(f"{topic}: its messages have no pose and id; use --truth none")
-        elif stamp is not None:
-            point = tuple(positions_from([message.pose])[0].tolist())
+        elif stamp is not None and (point := _point(message.pose)):
             yield Sighting(stamp, time, message.id, recording.survey.lidar_frame, point)
+
+
+def _point(pose: Any) -> tuple[float, float, float] | None:
+    """None for NaN, which keeps the place of someone who is absent."""
+    point = pose.position.x, pose.position.y, pose.position.z
+    return point if math.isfinite(sum(point)) else None

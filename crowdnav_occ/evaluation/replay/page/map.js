@@ -30,7 +30,7 @@ class MapView {
 
   draw(index, span) {
     const frame = FRAMES[index];
-    const [x, y] = frame.pose;
+    const [x, y] = frame.placement;
     this.context = freshContext(this.canvas);
     this.size = this.canvas.clientWidth;
     this.scale = this.size / span;
@@ -38,7 +38,7 @@ class MapView {
     this.context.fillRect(0, 0, this.size, this.size);
 
     const hits = this.freeSpace(frame);
-    this.line(FRAMES.slice(0, index + 1).map(({ pose }) => [pose[0] - x, pose[1] - y]), "robot", 1.5);
+    this.line(FRAMES.slice(0, index + 1).map(({ placement }) => [placement[0] - x, placement[1] - y]), "robot", 1.5);
     this.line(rowsOf(frame.route, 2), "route", 1.5);
     if (frame.goal) {
       const goal = [frame.goal[0] - x, frame.goal[1] - y];
@@ -56,7 +56,7 @@ class MapView {
     this.label("1 m", [corner - 1, -corner], "ink");
   }
 
-  freeSpace({ pose: [, , yaw], lidar: [forward, left, angleMin, angleStep], beams }) {
+  freeSpace({ placement: [, , yaw, forward, left, angleMin, angleStep], beams }) {
     const origin = [forward * Math.cos(yaw) - left * Math.sin(yaw), forward * Math.sin(yaw) + left * Math.cos(yaw)];
     const outline = [];
     const hits = [];
@@ -71,13 +71,14 @@ class MapView {
     return hits;
   }
 
-  track(id, [x, y, vx, vy, radius, hidden, ...future]) {
+  track(id, [x, y, radius, vx, vy, hidden, ...future]) {
     if (!id) return this.circle([x, y], 0.06, "truth");
     const colour = hidden > COASTING_AFTER ? "coasting" : "person";
-    for (let step = 0; step < FORECAST_POINTS; step++) {
-      const point = [x + future[step], y + future[FORECAST_POINTS + step]];
+    while (future.length) {
+      const [dx, dy, sigma] = future.splice(0, 3);
+      const point = [x + dx, y + dy];
       this.context.globalAlpha = 0.07;
-      this.circle(point, future[2 * FORECAST_POINTS + step], colour);
+      this.circle(point, sigma, colour);
       this.context.globalAlpha = 1;
       this.circle(point, 2 / this.scale, colour);
     }
@@ -87,7 +88,7 @@ class MapView {
     this.label(id, [x + radius, y + radius / 2], "ink");
   }
 
-  robot({ pose: [, , yaw], command, recorded, guarded, goal }) {
+  robot({ placement: [, , yaw], command, recorded, guarded, goal }) {
     this.circle([0, 0], ROBOT_RADIUS, "robot");
     if (guarded && goal) this.circle([0, 0], ROBOT_RADIUS + 3 / this.scale, "alert", 2);
     if (recorded) this.line(secondAhead(yaw, recorded), "ink", 2);
