@@ -40,10 +40,10 @@ def _wall_with_door(rng: Random, a: Point, b: Point, room: float) -> tuple[list[
     return [(*a, *_polar(a, near, angle)), (*_polar(a, near + width, angle), *b)], _polar(a, near + width / 2, angle)
 
 
-def corridor(rng: Random, room: float) -> Scene:
+def corridor(rng: Random, room: float, hardest: bool = False) -> Scene:
     """Two-way traffic between walls: straight, or round a blind corner, sometimes through a door."""
     half = rng.uniform(max(0.8, room), 2.6)
-    bend = rng.choice([0.0, 0.0, rng.uniform(-1.6, 1.6), rng.choice([-1, 1]) * math.pi / 2])
+    bend = rng.choice([0.0, 0.0, rng.uniform(-1.6, 1.6), rng.choice([-1, 1]) * math.pi / 2][3 * hardest :])
 
     def lane(offset: float, reach: float) -> list[Point]:
         corner = (-offset * math.tan(bend / 2), offset)
@@ -57,12 +57,17 @@ def corridor(rng: Random, room: float) -> Scene:
     scene = Scene(start, goal, outline(left + right[::-1], closed=True), time_limit=80.0, narrow=half < 1.1 + room / 2)
     scene.people = rng.randint(2, round(6 * half))
     scene.trails = [lane(inside(0.35), 18) for _ in range(12)]
-    if rng.random() < 0.15:
+    if hardest or rng.random() < 0.15:
         walls, (x, y) = _wall_with_door(rng, (-3.5, -half), (-3.5, half), room)
         scene.walls += walls
         scene.trails = [[trail[0], (x - 0.8, y), (x + 0.8, y), *trail[1:]] for trail in scene.trails]
-        scene.narrow, scene.people = True, min(scene.people, 5)
+        scene.narrow, scene.people = True, scene.people if hardest else min(scene.people, 5)
     return scene
+
+
+def corner(rng: Random, room: float) -> Scene:
+    """A corridor that always has both a door and a blind right-angled corner, with all of its traffic."""
+    return corridor(rng, room, hardest=True)
 
 
 def _furnish(rng: Random, scene: Scene, size: Point, room: float, attempts: int, keep_clear: list[Point]) -> None:
@@ -130,4 +135,4 @@ def rooms(rng: Random, room: float) -> Scene:
     return scene
 
 
-PLACES = {place.__name__: place for place in (benchmark, plaza, corridor, lobby, rooms)}
+PLACES = {place.__name__: place for place in (benchmark, plaza, corridor, corner, lobby, rooms)}
