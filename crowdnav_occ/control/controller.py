@@ -7,6 +7,7 @@ import numpy as np
 
 from crowdnav_occ.control.config import ControlConfig
 from crowdnav_occ.control.features import (
+    HELD_FEATURES,
     OBSTACLE_GAP,
     OBSTACLE_HORIZON,
     Observation,
@@ -18,6 +19,7 @@ from crowdnav_occ.control.guard import guard
 from crowdnav_occ.control.manoeuvres import COUNT, PATHS, trace
 from crowdnav_occ.control.memory import CELLS, MEMORY
 from crowdnav_occ.control.motion import Velocity, command_for, note_command, ramped, ride_out_delay, speed_of, turn_rate
+from crowdnav_occ.control.prospects import FIELDS, describe_prospects
 from crowdnav_occ.control.route import ROUTE, is_unreachable, sub_goal, update_route
 from crowdnav_occ.control.situation import NEAREST, SECTORS, SITUATION
 from crowdnav_occ.control.status import Code
@@ -90,6 +92,7 @@ def _describe(
     sweeps: np.ndarray,
     forecasts: np.ndarray,
     paths: np.ndarray,
+    fields: np.ndarray,
     robot: np.ndarray,
     people: np.ndarray,
     outlook: np.ndarray,
@@ -101,6 +104,7 @@ def _describe(
             describe_robot(robot[row], situations[row], sweeps[row])
             describe_people(people[row], situations[row], forecasts[row])
             describe_manoeuvres(outlook[row], situations[row], sweeps[row], paths[0], scratch)
+            describe_prospects(outlook[row, HELD_FEATURES:], situations[row], paths[0], fields[0])
 
 
 @kernel
@@ -175,7 +179,7 @@ class Controller:
         self.routes = np.zeros(robots, ROUTE)
         self.memories = np.zeros(robots, MEMORY)
         self.observation = Observation.zeros(robots)
-        self._paths = np.zeros(1, PATHS)
+        self._scratch = np.zeros(1, PATHS), np.zeros(1, FIELDS)
         self.reset()
 
     def reset(self, rows: Any = slice(None)) -> None:
@@ -206,7 +210,7 @@ class Controller:
 
     def observe(self) -> Observation:
         """The policy's inputs, renewed in the rows that are due a decision."""
-        _describe(self.situations, self.sweeps, self._forecasts, self._paths, *self.observation)
+        _describe(self.situations, self.sweeps, self._forecasts, *self._scratch, *self.observation)
         return self.observation
 
     def command(self, intents: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES
+from crowdnav_occ.control.prospects import PROSPECTS
 from crowdnav_occ.geometry import length, rotate
 from crowdnav_occ.jit import Record, finite_kernel
 from crowdnav_occ.perception.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 
 ROBOT_FEATURES = 20
-PEOPLE = 12
+PEOPLE = 8
 PERSON_FEATURES = 20
 _PERSON_STEPS = (0, 1, 2, 3, 4, 5, 8)  # of the forecast: now, the paper's five, and two seconds on
 
@@ -19,7 +20,8 @@ _PERSON_STEPS = (0, 1, 2, 3, 4, 5, 8)  # of the forecast: now, the paper's five,
 _PEOPLE_SPAN = (0, 1, 2, 2, 3, 3, 4, 4, 4, 5, 5, 5)  # for each step
 _OBSTACLE_SPAN = (6, 6, 7, 7, 8, 8, 8)
 CROWDING, EARLY_PROGRESS, LATE_PROGRESS, CHANGE, SHARE = range(9, 14)
-OUTLOOK_FEATURES = 14
+HELD_FEATURES = 14  # the prospects follow
+OUTLOOK_FEATURES = HELD_FEATURES + PROSPECTS
 OBSTACLE_HORIZON = len(_OBSTACLE_SPAN) * SAMPLE_PERIOD
 OBSTACLE_GAP = 0.9  # m beyond which an obstacle does not show
 _SIGMA_FLOOR = 0.06  # m

@@ -26,6 +26,7 @@ _REACTION = 0.05  # s that a command may stay in force beyond its period
 _BRAKING_SHARE = 0.9  # of the limit that it counts on
 _SIGMAS = 0.5  # of a forecast, kept as a gap
 _CREEPING = 0.02  # m/s
+_PROBE = 0.15  # m
 _PREFERENCE = 0.05  # what one unit of the driver's score is worth, in top speeds, when choosing a replacement
 
 _HIDES_A_PERSON = 0.5  # m: the least width of an obstacle, and the least depth behind its edge
@@ -140,6 +141,20 @@ def _slowed(situation: Record, command: Velocity, share: float) -> Velocity:
 
 
 @kernel
+def _way_out(situation: Record, scores: np.ndarray, points: np.ndarray, count: int, least: float) -> int:
+    """The best-scored moving manoeuvre whose direction is open for a short way, or -1."""
+    best = -1
+    for k in range(COUNT):
+        if MANOEUVRES[k].share > 0 and (best < 0 or scores[k] > scores[best]):
+            dx, dy = rotate(situation.ahead_x, situation.ahead_y, MANOEUVRES[k].cos, MANOEUVRES[k].sin)
+            x, y = situation.x + _PROBE * dx, situation.y + _PROBE * dy
+            open_way = _nearest(points, count, situation.x, situation.y, x, y) >= least
+            if open_way and not _nears_somebody(situation, (x, y, 0.0), (dx, dy, 0.0), SAMPLE_PERIOD):
+                best = k
+    return best
+
+
+@kernel
 def guard(
     situation: Record, sweep: Record, command: Velocity, scores: np.ndarray, margin: float, points: np.ndarray
 ) -> tuple[Velocity, int]:
@@ -151,7 +166,7 @@ def guard(
 
     top = max(limits.max_speed, length(situation.vx, situation.vy))
     stopping = top * (situation.period + _REACTION + _TICK) + top**2 / (2 * _BRAKING_SHARE * limits.max_acceleration)
-    count = _nearby_returns(situation, sweep, limits.radius + margin + stopping, points)
+    count = _nearby_returns(situation, sweep, limits.radius + margin + max(stopping, _PROBE), points)
     here = _nearest(points, count, situation.x, situation.y, situation.x, situation.y)
     least = min(limits.radius + margin, here - 1e-6)
     verdict = _verdict(situation, sweep, command, points, count, least)
@@ -170,4 +185,11 @@ def guard(
         cost += 0.3 * abs(other[2] - command[2]) / limits.max_turn_rate
         if cost < best_cost and _verdict(situation, sweep, other, points, count, least) == Code.DRIVING:
             best, best_cost = other, cost
+    if speed_of(best) < _CREEPING:
+        # The nearest safe command would be the same on every scan from now on, so turn to where there is room.
+        way = _way_out(situation, scores, points, count, least)
+        if way >= 0:
+            best = command_for(situation, MANOEUVRES[way].cos, MANOEUVRES[way].sin, MANOEUVRES[way].share)
+            if _verdict(situation, sweep, best, points, count, least) != Code.DRIVING:
+                best = 0.0, 0.0, best[2]
     return best, verdict

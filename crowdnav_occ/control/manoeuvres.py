@@ -11,7 +11,7 @@ import numpy as np
 from crowdnav_occ.control.limits import accelerate, local_limits
 from crowdnav_occ.control.motion import steer
 from crowdnav_occ.control.situation import INTENT
-from crowdnav_occ.geometry import length, rotate
+from crowdnav_occ.geometry import rotate
 from crowdnav_occ.jit import Record, finite_kernel
 from crowdnav_occ.perception.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 

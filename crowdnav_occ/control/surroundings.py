@@ -122,7 +122,7 @@ def gather_obstacles(situation: Record, sweep: Record, memory: Record, reach: fl
             x, y = rotate(memory.x[index] - sweep.x, memory.y[index] - sweep.y, cos, -sin)
             if x * x + y * y < reach * reach and beam_towards(sweep, x, y) < 0:
                 turn = bearing(x, y) - sweep.angle_min
-                _offer(situation, squares, int(math.floor(turn * per_radian)) % SECTORS, x, y)
+                _offer(situation, squares, math.floor(turn * per_radian) % SECTORS, x, y)
     count = 0
     for sector in range(SECTORS):
         if squares[sector] < reach * reach:

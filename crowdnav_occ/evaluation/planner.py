@@ -10,7 +10,7 @@ import numpy as np
 
 from crowdnav_occ.control.controller import Controller
 from crowdnav_occ.control.driver import blend
-from crowdnav_occ.control.features import OUTLOOK_FEATURES, describe_manoeuvres
+from crowdnav_occ.control.features import HELD_FEATURES, describe_manoeuvres
 from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES, PATHS, trace
 from crowdnav_occ.control.situation import INTENT
 from crowdnav_occ.jit import kernel
@@ -32,7 +32,7 @@ _SECOND_PARTS = np.array(
 def _score(
     situations: np.ndarray, sweeps: np.ndarray, paths: np.ndarray, weights: np.ndarray, scores: np.ndarray
 ) -> None:
-    outlook, scratch = np.empty((OUTLOOK_FEATURES, COUNT), np.float32), np.empty(COUNT, np.float32)
+    outlook, scratch = np.empty((HELD_FEATURES, COUNT), np.float32), np.empty(COUNT, np.float32)
     for row in range(len(situations)):
         scores[row] = -np.inf
         for part in range(-1, len(_SECOND_PARTS)):  # first, the manoeuvre is simply held
@@ -40,7 +40,7 @@ def _score(
             describe_manoeuvres(outlook, situations[row], sweeps[row], paths[0], scratch)
             for k in range(COUNT):
                 worth = 0.0
-                for feature in range(OUTLOOK_FEATURES):
+                for feature in range(HELD_FEATURES):
                     worth += weights[row, feature] * outlook[feature, k]
                 scores[row, k] = max(scores[row, k], worth)
 

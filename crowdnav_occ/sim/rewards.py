@@ -12,7 +12,7 @@ from crowdnav_occ.sim.world import World
 _CONTACT = {Outcome.WALKED_INTO: -10.0, Outcome.DROVE_INTO_PERSON: -12.0, Outcome.HIT_OBSTACLE: -12.0}
 _CONTACT_BY_OUTCOME = np.array([_CONTACT.get(outcome, 0.0) for outcome in Outcome])
 _LOST_SECOND = 0.12
-_PERSON_SPACE, _OBSTACLE_SPACE = 0.35, 0.12  # m
+_PERSON_SPACE, _OBSTACLE_SPACE = 0.35, 0.15  # m
 _CROWDING = 3.0  # for each second at no gap
 _CHANGE = 0.03
 
@@ -30,7 +30,7 @@ def _progress(situations: np.ndarray, moved: np.ndarray) -> np.ndarray:
 def lost_time(
     world: World, situations: np.ndarray, position: np.ndarray, yaw: np.ndarray, change: np.ndarray
 ) -> np.ndarray:
-    """Zero for driving straight at full speed, whatever the robot; costs for delay, closeness, dithering and contact."""
+    """Zero for driving straight at top speed; costs for delay, closeness, dithering and contact."""
     episodes, dt = world.episodes, world.episodes["period"]
     lost = dt - _progress(situations, _moved(world, position, yaw)) / world.limits["max_speed"]
     closeness = (1 - episodes["person_gap"] / _PERSON_SPACE).clip(0, 1) ** 2

@@ -17,7 +17,7 @@ from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
 CHECKPOINT_VERSION = 1
 
 # Training starts from a policy that already shuns closeness and likes progress, in the order of the outlook.
-_PRIOR = (-6.0, -6.0, -6.0, -5.0, -4.0, -2.0, -6.0, -3.0, -0.7, -3.0, 3.0, 4.0, -1.0, 0.0)
+_PRIOR = (-6.0, -6.0, -5.0, -3.0, -1.5, -0.7, -6.0, -3.0, -0.7, -2.0, 2.0, 2.0, -1.0, 0.0, -2.0, -3.0, -1.0, -4.0, -2.0)
 assert len(_PRIOR) == OUTLOOK_FEATURES
 
 
