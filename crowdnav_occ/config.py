@@ -75,7 +75,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}{line}: {getattr(error, 'problem', None) or str(error).splitlines()[0]}") from None
     if values is not None and not isinstance(values, dict):
         raise InputError(f"{path}: expected lines of 'key: value'")
-    return values or {}
+    return {str(key): value for key, value in (values or {}).items()}
 
 
 def add_options(parser: argparse.ArgumentParser, config: type[Config]) -> None:

@@ -1,26 +1,33 @@
 """The options by which `simulate` and `evaluate` choose episodes."""
 
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
-from crowdnav_occ.config import read_yaml
+from crowdnav_occ.config import Config, read_yaml
 from crowdnav_occ.navigator import NavigatorConfig
 from crowdnav_occ.ros.settings import load_settings
 from crowdnav_occ.sim.hardware import Lidar
 from crowdnav_occ.sim.scenario import Episodes, Scenario
 
 
-class EpisodeOptions(Episodes):
+class HardwareOptions(Config):
     robot: str | None = Field(default=None, description="preset or YAML file, in place of the hardware's robot")
     lidar: Path | None = Field(default=None, description="YAML file, in place of the hardware's lidar")
+
+    def equipment(self) -> dict[str, Any]:
+        """The `robot` and `lidar` of a `Scenario`."""
+        robot = load_settings(self.robot).sandboxed().robot if self.robot else None
+        return {"robot": robot, "lidar": Lidar(**read_yaml(self.lidar)) if self.lidar else None}
+
+
+class EpisodeOptions(HardwareOptions, Episodes):
     policy: Path | None = Field(default=None, description="in place of the shipped policy")
     seed: int = Field(default=0, ge=0, lt=1 << 30, description="of the first episode")
 
     def scenario(self) -> Scenario:
-        robot = load_settings(self.robot).sandboxed().robot if self.robot else None
-        lidar = Lidar(**read_yaml(self.lidar)) if self.lidar else None
-        return Scenario(**self.model_dump(include=set(Episodes.model_fields)), robot=robot, lidar=lidar)
+        return Scenario(**self.model_dump(include=set(Episodes.model_fields)), **self.equipment())
 
     def stages(self) -> NavigatorConfig:
         config = load_settings(self.robot) if self.robot else NavigatorConfig()

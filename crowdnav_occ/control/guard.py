@@ -81,8 +81,9 @@ def _verdict(situation: Record, sweep: Record, command: Velocity, points: np.nda
     if speed_of(command) > 1e-6 and not can_see(sweep, math.atan2(command[1], command[0])):
         return Code.UNSEEN.value
     pose, velocity = (situation.x, situation.y, situation.yaw), (situation.vx, situation.vy, situation.wz)
-    # Until it is replaced, a command may act at once: the first change of speed is not spread out.
+    # Odometry lags while the base speeds up, so a faster command counts as reached at once.
     velocity = accelerate(situation.limits, velocity, command, situation.period)
+    velocity = command if speed_of(command) > speed_of(velocity) else velocity
     for tick in range(_MAX_TICKS):
         if tick * _TICK > situation.period + _REACTION - 1e-6:
             velocity = accelerate(situation.limits, velocity, (0.0, 0.0, 0.0), _BRAKING_SHARE * _TICK)

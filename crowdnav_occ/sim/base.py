@@ -38,3 +38,7 @@ def drive(base: Record, limits: Record, vx: float, vy: float, wz: float, period:
     if overlap > 1e-6:
         _follow(base, limits, age + 1, overlap)
     _follow(base, limits, age, period - max(overlap, 0.0))
+    kept = base.odom_lag / (base.odom_lag + period)
+    base.odom_vx = base.vx + kept * (base.odom_vx - base.vx)
+    base.odom_vy = base.vy + kept * (base.odom_vy - base.vy)
+    base.odom_wz = base.wz + kept * (base.odom_wz - base.wz)

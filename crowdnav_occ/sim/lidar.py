@@ -16,11 +16,11 @@ NORMAL_TABLE = np.random.default_rng(0).standard_normal(_TABLE_SIZE + MAX_BEAMS)
 
 
 @kernel
-def _beams_across(sweep: Record, start: float, width: float) -> tuple[tuple[int, int], tuple[int, int]]:
+def beams_across(sweep: Record, start: float, width: float) -> tuple[tuple[int, int], tuple[int, int]]:
     """The beams within an arc, as two index ranges because the arc may pass beam 0."""
     turn = start - sweep.angle_min
     turn -= math.tau * math.floor(turn / math.tau)
-    past = int(math.floor((turn + width - math.tau) / sweep.angle_step)) + 2
+    past = math.floor((turn + width - math.tau) / sweep.angle_step) + 2
     last = int((turn + width) / sweep.angle_step) + 2
     return (int(turn / sweep.angle_step), min(last, sweep.count)), (0, min(past, sweep.count))
 
@@ -37,7 +37,7 @@ def _cast_disc(sweep: Record, x: float, y: float, radius: float) -> None:
     if distance - radius > sweep.range_max or distance <= radius:
         return
     half = min(radius / math.sqrt(distance * distance - radius * radius), math.pi / 2)
-    for first, last in _beams_across(sweep, bearing(x, y) - half, 2 * half):
+    for first, last in beams_across(sweep, bearing(x, y) - half, 2 * half):
         for beam in range(first, last):
             along = sweep.cos[beam] * x + sweep.sin[beam] * y
             chord = radius * radius - (sweep.cos[beam] * y - sweep.sin[beam] * x) ** 2
@@ -53,7 +53,7 @@ def _cast_wall(sweep: Record, x1: float, y1: float, x2: float, y2: float) -> Non
     if area < 0:
         x1, y1, x2, y2, area = x2, y2, x1, y1, -area
     start = bearing(x1, y1)
-    for first, last in _beams_across(sweep, start, abs(wrap_angle(bearing(x2, y2) - start))):
+    for first, last in beams_across(sweep, start, abs(wrap_angle(bearing(x2, y2) - start))):
         for beam in range(first, last):
             past_start = x1 * sweep.sin[beam] - y1 * sweep.cos[beam]
             before_end = y2 * sweep.cos[beam] - x2 * sweep.sin[beam]

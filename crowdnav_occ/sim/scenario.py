@@ -14,12 +14,13 @@ from crowdnav_occ.sim.places import PLACES
 from crowdnav_occ.sim.population import Crowd, populate
 from crowdnav_occ.sim.recordings import load_tape, street
 from crowdnav_occ.sim.scene import Scene
+from crowdnav_occ.sim.sites import load_site
 from crowdnav_occ.sim.state import MAX_PEOPLE, CrowdModel
 
-Place = Literal["benchmark", "plaza", "street", "corridor", "lobby", "rooms", "mixed"]
+Place = Literal["benchmark", "plaza", "street", "corridor", "corner", "lobby", "rooms", "mixed"]
 Hardware = Literal["benchmark", "wheeled", "varied"]
 
-_MIX = {"benchmark": 50, "plaza": 12, "street": 14, "corridor": 12, "lobby": 8, "rooms": 4}
+_MIX = {"benchmark": 50, "plaza": 11, "street": 14, "corridor": 11, "corner": 4, "lobby": 7, "rooms": 3}
 _WHEELED_ROBOT, _WHEELED_LIDAR = Robot(), Lidar()
 _TOO_SLOW_TO_DODGE = 0.55  # m/s
 
@@ -39,6 +40,7 @@ class Episodes(Config):
     """The part of a scenario that fits on a command line."""
 
     place: Place = Field(default="benchmark", description=f"one of {', '.join(_MIX)}, or mixed, the training mix")
+    site: Path | None = Field(default=None, description="a YAML scene or map_server map, to use as the place")
     hardware: Hardware | None = Field(
         default=None,
         description="benchmark (holonomic, 4 Hz), wheeled (differential, 10 Hz, 100 ms delay) or varied (random); "
@@ -50,6 +52,8 @@ class Episodes(Config):
 
     @model_validator(mode="after")
     def _check(self) -> "Episodes":
+        if self.site is not None:
+            return self
         if self.place == "street" and (self.data is None or self.people is not None):
             raise ValueError("street plays recorded people: give the ETH/UCY folder as data, and no number of people")
         if self.place in ("benchmark", "street") and self.crowd != "varied":
@@ -64,7 +68,7 @@ class Scenario(Episodes):
     def draw(self, seed: int) -> Setup:
         """The episode that a seed stands for."""
         rng = Random(seed)
-        place: str = self.place
+        place: str = "site" if self.site else self.place
         hardware = self.hardware or ("benchmark" if place == "benchmark" else "wheeled")
         if place == "mixed":
             place = rng.choices(list(_MIX), list(_MIX.values()))[0]
@@ -78,7 +82,10 @@ class Scenario(Episodes):
             robot, lidar = (BENCHMARK_ROBOT, BENCHMARK_LIDAR) if named else (_WHEELED_ROBOT, _WHEELED_LIDAR)
         robot, lidar = self.robot or robot, self.lidar or lidar
 
-        scene = street(rng, load_tape(self.data)) if place == "street" else PLACES[place](rng, 2 * robot.radius)
+        if place == "street":
+            scene = street(rng, load_tape(self.data))
+        else:
+            scene = (load_site(self.site).scene if self.site else PLACES[place])(rng, 2 * robot.radius)
         if self.people is not None and place != "street":
             scene.people = self.people
         if scene.trails:

@@ -56,6 +56,7 @@ BASE = np.dtype(
     [
         *_floats("x", "y", "yaw", "vx", "vy", "wz"),  # the velocity is in the base's own frame
         *_floats("odom_x", "odom_y", "odom_yaw", "odom_scale", "odom_turn_scale", "odom_veer"),
+        *_floats("odom_vx", "odom_vy", "odom_wz", "odom_lag"),  # drivers report a smoothed velocity
         *_floats("delay", "lag"),  # the true dead time, and the time constant of the wheels' speed loop
         ("sent", "i8"),
         ("pending", "f8", (MAX_PENDING, 3)),

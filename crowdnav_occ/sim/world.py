@@ -75,7 +75,7 @@ class World:
 
     def velocities(self) -> np.ndarray:
         """(robots, 3): vx, vy and wz, as odometry reports them."""
-        return np.stack([self.bases[name] for name in ("vx", "vy", "wz")], axis=1)
+        return np.stack([self.bases[name] for name in ("odom_vx", "odom_vy", "odom_wz")], axis=1)
 
     def goals(self) -> np.ndarray:
         """(robots, 2) in the odometry frame. It follows the drift, as a goal given in a map does."""
@@ -95,7 +95,7 @@ class World:
             float(sweep[name]) for name in ("stamp", "angle_min", "angle_step", "range_max")
         )
         scan = Scan(stamp, sweep["ranges"][: sweep["count"]].copy(), angle_min, step, 0.05, range_max)
-        return scan, Odometry(*(float(base[name]) for name in ("odom_x", "odom_y", "odom_yaw", "vx", "vy", "wz")))
+        return scan, Odometry(*(float(base[f"odom_{name}"]) for name in ("x", "y", "yaw", "vx", "vy", "wz")))
 
     def obey(self, command: Command) -> Outcome:
         """`step` for a world of one robot."""
@@ -129,7 +129,8 @@ class World:
             odom_scale=1 + wear * rng.gauss(0, 0.015),
             odom_turn_scale=1 + wear * rng.gauss(0, 0.015),
             odom_veer=wear * rng.gauss(0, 0.005),
-            delay=robot.command_delay * (1 + wear * rng.uniform(-0.3, 0.2)),
+            delay=robot.command_delay * (1 + wear * rng.uniform(-0.3, 0.2)) + wear * rng.uniform(0.0, 0.015),
+            odom_lag=wear * rng.uniform(0.0, 0.08),
             lag=wear * rng.uniform(0.0, 0.08),
         )
 

@@ -12,13 +12,14 @@ from pydantic import Field
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
+from crowdnav_occ.control.driver import load_policy
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.model_file import model_path
 from crowdnav_occ.navigator import ModelFiles, NavigatorConfig
 from crowdnav_occ.networks.occupancy import OccupancyEncoder
 from crowdnav_occ.networks.policy import Policy, PolicyDesign
 from crowdnav_occ.sim.hardware import ROBOT_RANGE
-from crowdnav_occ.sim.scenario import Hardware, Place, Scenario
+from crowdnav_occ.sim.scenario import Place, Scenario
 from crowdnav_occ.sim.task import Task
 from crowdnav_occ.training import ppo
 from crowdnav_occ.training.policy_files import export_policy, load_checkpoint, new_policy, open_policy, save_checkpoint
@@ -30,13 +31,11 @@ _REPORT_EVERY = 32  # rollouts, also between checkpoints
 _FREE_ON_RESUME = {"out", "steps", "workers", "device"}
 
 
-class PolicyTraining(PolicyDesign):
+class PolicyTraining(PolicyDesign, Scenario):
     out: Path = Field(description="folder for policy.pt, the checkpoint and logs; a run in it is resumed")
     steps: int = Field(default=60_000_000, gt=0, description="environment steps over all workers")
     seed: int = Field(default=0, ge=0, lt=1 << 16)
-    data: Path | None = Field(default=None, description="folder with the ETH/UCY recordings, to train among them too")
     place: Place = Field(default="mixed", description="as for `evaluate`")
-    hardware: Hardware | None = Field(default=None, description="as for `evaluate`")
     start_from: Path | None = Field(default=None, description="a policy file to fine-tune, or `shipped`")
     predictor_model: Path | None = Field(default=None, description="in place of the shipped predictor")
     occupancy_model: Path | None = Field(default=None, description="in place of the shipped occupancy encoder")
@@ -52,8 +51,8 @@ class PolicyTraining(PolicyDesign):
     trace_decay: float = Field(default=0.85, gt=0, le=1, description="GAE's lambda for each 0.25 s")
     retry: float = Field(default=0.7, ge=0, lt=1, description="chance that an episode with a contact is replayed")
 
-    def scenario(self) -> Scenario:
-        return Scenario(place=self.place, hardware=self.hardware, data=self.data)
+    def parent(self) -> Path:
+        return model_path("policy", None if self.start_from == Path("shipped") else self.start_from)
 
     def stages(self) -> NavigatorConfig:
         return NavigatorConfig(models=ModelFiles(predictor=self.predictor_model, occupancy=self.occupancy_model))
@@ -65,7 +64,7 @@ def train(config: PolicyTraining) -> None:
     if config.robots < config.workers * config.minibatches:
         raise InputError(f"robots: {config.robots} cannot fill {config.minibatches} minibatches in each worker")
     # Bad input is found here, where it gives one line, and not in a worker.
-    config.scenario().draw(0)
+    config.draw(0)
     _starting_point(config, OccupancyEncoder(model=config.occupancy_model).fingerprint)
     run_workers(_work, config, config.workers)
 
@@ -83,10 +82,20 @@ def _starting_point(config: PolicyTraining, encoder: str) -> tuple[Policy, Polic
         policy.load_state_dict(checkpoint["policy"])
         return policy, design, checkpoint
     if config.start_from is not None:
-        shipped = config.start_from == Path("shipped")
-        return *open_policy(model_path("policy", None if shipped else config.start_from), encoder), None
+        return *open_policy(config.parent(), encoder), None
     design = PolicyDesign(**config.model_dump(include=set(PolicyDesign.model_fields)))
     return new_policy(design), design, None
+
+
+def _robot_range(config: PolicyTraining, encoder: str) -> dict[str, tuple[float, float]]:
+    """The least and most of each limit among the robots that the policy has learned with."""
+    robot = config.draw(0).robot
+    blended = config.place == "mixed" and config.site is None and config.hardware is None
+    varied = config.robot is None and (blended or config.hardware == "varied")
+    ranges = [ROBOT_RANGE if varied else {name: (getattr(robot, name),) * 2 for name in ROBOT_RANGE}]
+    if config.start_from is not None:
+        ranges.append(load_policy(config.parent(), encoder)[1]["robot_range"])
+    return {name: (min(r[name][0] for r in ranges), max(r[name][1] for r in ranges)) for name in ROBOT_RANGE}
 
 
 def _work(config: PolicyTraining) -> None:
@@ -101,9 +110,10 @@ def _work(config: PolicyTraining) -> None:
         optimiser.load_state_dict(checkpoint["optimiser"])
 
     robots, seed = config.robots // world_size(), _FIRST_TRAINING_SEED + (config.seed << 46) + (rank() << 36) + done
-    task = Task(config.scenario(), robots, seed, config.reward, config.stages())
+    task = Task(config, robots, seed, config.reward, config.stages())
     collector = Collector(task, policy, config.rollout, config.discount, config.retry, seed)
     stride = robots * world_size() * config.rollout
+    covered = _robot_range(config, encoder)
     journal = _Journal(config, done) if rank() == 0 else None
     for count, steps in enumerate(range(done + stride, config.steps + stride, stride), start=1):
         figures = _update(policy, optimiser, collector.collect(), config, remaining=1 - (steps - stride) / config.steps)
@@ -114,7 +124,7 @@ def _work(config: PolicyTraining) -> None:
             journal.report(steps, figures, collector.tally)
             state = {"policy": policy.state_dict(), "optimiser": optimiser.state_dict(), "design": design.model_dump()}
             save_checkpoint(config.out / "checkpoint.pt", steps=steps, config=config.model_dump(mode="json"), **state)
-            export_policy(policy, design, config.out / "policy.pt", encoder, robot_range=ROBOT_RANGE, steps=steps)
+            export_policy(policy, design, config.out / "policy.pt", encoder, robot_range=covered, steps=steps)
     if journal:
         journal.close()
 

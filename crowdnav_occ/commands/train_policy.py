@@ -1,0 +1,15 @@
+"""`crowdnav-occ train policy`, which names its robot and lidar as the other commands do."""
+
+from pathlib import Path
+
+from crowdnav_occ.commands.episode_options import HardwareOptions
+from crowdnav_occ.training import policy
+
+
+class Options(HardwareOptions, policy.PolicyTraining):  # type: ignore[misc]
+    pass
+
+
+def train(options: Options) -> Path:
+    policy.train(policy.PolicyTraining(**options.model_dump() | options.equipment()))
+    return options.out / "policy.pt"

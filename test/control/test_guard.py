@@ -1,0 +1,67 @@
+"""The guard, against drivers that do their worst."""
+
+import numpy as np
+import pytest
+from driving import box, staged
+
+from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES
+from crowdnav_occ.control.status import Code
+from crowdnav_occ.sim.fleet import Fleet
+from crowdnav_occ.sim.scenario import Scenario
+from crowdnav_occ.sim.scene import Scene, Walker
+from crowdnav_occ.sim.state import Outcome
+from crowdnav_occ.sim.world import World
+
+STRAIGHT = int(np.argmax(MANOEUVRES["cos"] * MANOEUVRES["share"]))
+
+
+def recklessly(world, guarded, steps, choose):
+    """Each robot's first outcome, and every command and code, without a route."""
+    fleet, robots = Fleet(world, routing=False, guarded=guarded), len(world.seeds)
+    outcomes, commands, codes = np.zeros(robots, int), [], []
+    for step in range(steps):
+        fleet.perceive()
+        commands.append(fleet.controller.command(MANOEUVRES[choose(step)], np.zeros((robots, COUNT), np.float32)))
+        codes.append(fleet.controller.situations["code"].copy())
+        world.step(commands[-1])
+        outcomes = np.where(outcomes == 0, world.episodes["outcome"], outcomes)
+    return outcomes, np.array(commands), np.array(codes)
+
+
+@pytest.mark.parametrize("place", ["rooms", "lobby"])
+def test_random_robots_driven_at_random_touch_nothing_and_keep_their_limits(place):
+    choices = np.random.default_rng(0).integers(COUNT, size=(10, 48))
+    hits = {}
+    for guarded in (False, True):
+        world = World(Scenario(place=place, hardware="varied", people=0), robots=48)
+        outcomes, commands, _ = recklessly(world, guarded, 200, lambda step: choices[step // 20])
+        hits[guarded] = np.count_nonzero(outcomes == Outcome.HIT_OBSTACLE)
+    assert hits[False] > 20 and hits[True] == 0
+    (vx, vy, wz), limits = np.moveaxis(commands, 2, 0), world.limits
+    assert (np.hypot(vx, vy) <= limits["max_speed"] + 1e-9).all() and (-vx <= limits["max_reverse_speed"] + 1e-9).all()
+    assert (np.abs(wz) <= limits["max_turn_rate"] + 1e-9).all() and not vy[:, ~limits["holonomic"]].any()
+
+
+def test_blind_driver_is_kept_from_driving_into_people():
+    at_fault = {}
+    for guarded in (False, True):
+        world = World(Scenario(hardware="wheeled"), robots=48)
+        outcomes, *_ = recklessly(world, guarded, 130, lambda _: [STRAIGHT] * 48)
+        at_fault[guarded] = np.count_nonzero(outcomes == Outcome.DROVE_INTO_PERSON)
+    assert at_fault[False] > 15 and at_fault[True] <= 2
+
+
+def test_it_says_what_is_in_the_way():
+    wall = Scene((0, 0), (5, 0), box(0.35, -2, 1, 2))
+    _, commands, codes = recklessly(staged(wall), True, 1, lambda _: [STRAIGHT])
+    assert commands[0, 0, 0] <= 0 and codes[0, 0] == Code.OBSTACLE
+    crossing = Scene((0, 0), (9, 0), walkers=[Walker((3, -3.3), [(3, -3.3), (3, 9)], 1, 1.0)])
+    outcomes, _, codes = recklessly(staged(crossing), True, 60, lambda _: [STRAIGHT])
+    assert Code.PERSON in codes and outcomes[0] != Outcome.DROVE_INTO_PERSON
+
+
+def test_it_leaves_safe_commands_alone():
+    _, commands, codes = recklessly(
+        staged(Scene((0, 0), (20, 0), box(-1, -0.5, 30, 0.5))), True, 50, lambda _: [STRAIGHT]
+    )
+    assert (codes == Code.DRIVING).all() and commands[-1, 0, 0] == pytest.approx(1.0)

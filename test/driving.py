@@ -1,0 +1,68 @@
+"""Drives a `Navigator` through scenes that a test lays out."""
+
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from crowdnav_occ import Navigator, Robot
+from crowdnav_occ.sim.hardware import Lidar
+from crowdnav_occ.sim.scenario import Scenario, Setup
+from crowdnav_occ.sim.scene import outline
+from crowdnav_occ.sim.state import Outcome
+from crowdnav_occ.sim.world import World
+
+WHEELED, LIDAR = Robot(), Lidar()
+
+
+def box(x1, y1, x2, y2):
+    return outline([(x1, y1), (x2, y1), (x2, y2), (x1, y2)], closed=True)
+
+
+@cache
+def _navigator(robot):
+    return Navigator(robot)
+
+
+def fresh_navigator(robot=WHEELED):
+    navigator = _navigator(robot)
+    navigator.reset()
+    navigator.pilot.speed_cap = 10.0
+    return navigator
+
+
+def staged(scene, robot=WHEELED, lidar=LIDAR, legs=True, yaw=0.0, seed=0):
+    world = World(Scenario())
+    world.begin(Setup(scene, robot, lidar, legs), seed=seed)
+    world.bases["yaw"] = world.bases["odom_yaw"] = yaw
+    world.advance(np.array([0]), 0.0)
+    return world
+
+
+@dataclass
+class Trip:
+    outcome: Outcome = Outcome.RUNNING
+    decisions: list = field(default_factory=list)
+    poses: list = field(default_factory=list)
+
+    @property
+    def commands(self):
+        return np.array([(d.command.vx, d.command.vy, d.command.wz) for d in self.decisions])
+
+    @property
+    def statuses(self):
+        return {decision.status for decision in self.decisions}
+
+
+def drive(world, navigator=None, until=None, heading=(), **inputs):
+    """Until the episode ends or, if `until` is given, until that status, a contact or the time limit."""
+    navigator, trip = navigator or fresh_navigator(world.setups[0].robot), Trip()
+    while world.episodes["time"][0] < world.episodes["time_limit"][0]:
+        scan, odometry = world.reading()
+        decision = navigator.step(scan, odometry, (*world.goals()[0], *heading), **inputs)
+        trip.decisions.append(decision)
+        trip.poses.append((odometry.x, odometry.y, odometry.yaw))
+        trip.outcome = world.obey(decision.command)
+        if decision.status == until or trip.outcome > (Outcome.SUCCESS if until else Outcome.RUNNING):
+            break
+    return trip

@@ -1,0 +1,53 @@
+import json
+
+import numpy as np
+import pytest
+from driving import drive, staged
+from PIL import Image
+
+from crowdnav_occ import Command
+from crowdnav_occ.cli import main
+from crowdnav_occ.evaluation.episodes import run_episodes
+from crowdnav_occ.evaluation.metrics import RESULT, Meter, rate, success_difference
+from crowdnav_occ.sim.scenario import Scenario
+from crowdnav_occ.sim.scene import Scene, Walker
+from crowdnav_occ.sim.state import Outcome
+from crowdnav_occ.sim.world import World
+
+
+def test_measures_of_a_person_walking_past_a_parked_robot():
+    passer = Walker((-3, 0.58), [(-3, 0.58), (30, 0.58)], 1, 1.0, radius=0.2)
+    world, meter = staged(Scene((0, 0), (9, 9), walkers=[passer])), Meter(1)
+    for step in range(100):
+        world.obey(Command())
+        meter.add(world, np.array([step < 10]))
+    result = np.array(meter.result(world, 0), RESULT)
+    assert (result["clearance"], result["guarded"], result["jerk"]) == pytest.approx((0.08, 0.1, 0), abs=1e-6)
+    assert result["intrusion"] == pytest.approx(0.13, abs=0.01)  # 0.3 s within 0.6 m, foreseen 0.25 to 1.25 s before
+
+
+def test_intervals():
+    assert rate(np.arange(100) < 90) == pytest.approx((90, 82.56, 94.48), abs=0.01)
+    first, second = np.zeros((2, 98), RESULT)
+    first["outcome"][:60], second["outcome"][5:50] = Outcome.SUCCESS, Outcome.SUCCESS
+    assert success_difference(first, second) == pytest.approx((15.3, 7.73, 22.27), abs=0.01)
+
+
+def test_batched_evaluation_matches_the_navigator():
+    scenario = Scenario(place="lobby", people=2)
+    for result in run_episodes(scenario, "stack", range(3)):
+        world = World(scenario, seed=int(result["seed"]))
+        assert drive(world).outcome == result["outcome"]
+        assert world.episodes["time"][0] == pytest.approx(result["time"], abs=0.5)
+
+
+def test_shipped_policy_beats_orca_and_failures_can_be_watched(tmp_path, capsys):
+    drivers, out = ["policy", "planner", "orca", "social_force"], tmp_path / "results.json"
+    assert main(["evaluate", "--episodes", "100", "--drivers", *drivers, "--out", str(out)]) == 0
+    results = json.loads(out.read_text())["results"]
+    assert results["policy"]["success"][0] >= 96 > 90 > results["orca"]["success"][0]
+    assert results["planner"]["success"][0] >= 92
+    seed, outcome = next(iter(results["orca"]["failed"].items()))
+    assert main(["simulate", "--driver", "orca", "--seed", seed, "--out", str(tmp_path / "failure.gif")]) == 0
+    assert f"Seed {seed}: {outcome.replace('_', ' ')}" in capsys.readouterr().out
+    assert Image.open(tmp_path / "failure.gif").n_frames > 3

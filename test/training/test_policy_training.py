@@ -1,0 +1,68 @@
+import json
+
+import pytest
+import torch
+from driving import drive
+
+from crowdnav_occ import InputError, Navigator, NavigatorConfig, Robot
+from crowdnav_occ.cli import main
+from crowdnav_occ.sim.scenario import Scenario
+from crowdnav_occ.sim.state import Outcome
+from crowdnav_occ.sim.world import World
+from crowdnav_occ.training.policy import PolicyTraining, train
+from crowdnav_occ.training.policy_files import load_checkpoint
+
+
+def run(out, **changes):
+    train(
+        PolicyTraining(
+            **{"out": out, "steps": 256, "robots": 16, "rollout": 8, "minibatches": 2, "workers": 1} | changes
+        )
+    )
+    return load_checkpoint(out / "checkpoint.pt")
+
+
+def same_weights(first, second):
+    return all(torch.equal(weight, second["policy"][name]) for name, weight in first["policy"].items())
+
+
+def test_a_seed_repeats_a_run(tmp_path):
+    first = run(tmp_path / "a")
+    assert same_weights(first, run(tmp_path / "b"))
+    assert not same_weights(first, run(tmp_path / "c", seed=1))
+    assert json.loads((tmp_path / "a" / "run.json").read_text())["config"]["steps"] == 256
+    assert list((tmp_path / "a" / "logs").glob("events.*"))
+
+
+def test_a_run_resumes_but_not_with_other_settings(tmp_path):
+    first = run(tmp_path)
+    resumed = run(tmp_path, steps=384)
+    assert resumed["steps"] == 384 and not same_weights(first, resumed)
+    assert resumed["optimiser"]["state"][0]["step"] == 6
+    with pytest.raises(InputError, match="holds a run with seed 0, not 5"):
+        run(tmp_path, seed=5)
+
+
+def test_two_workers_share_a_run(tmp_path):
+    state = run(tmp_path, workers=2)
+    assert state["steps"] == 256 and state["optimiser"]["state"][0]["step"] == 4
+
+
+def test_a_fine_tuned_policy_deploys_with_one_setting(tmp_path):
+    (tmp_path / "robot.yaml").write_text("robot: {radius: 0.6}\n")
+    options = {"out": tmp_path, "start-from": "shipped", "robot": tmp_path / "robot.yaml", "steps": 256, "robots": 16}
+    assert main(["train", "policy", "--workers=1", *(f"--{name}={value}" for name, value in options.items())]) == 0
+    robot = Robot(radius=0.6)
+    navigator = Navigator(robot, NavigatorConfig(models={"policy": tmp_path / "policy.pt"}))
+    assert drive(World(Scenario(place="plaza", people=0, robot=robot)), navigator).outcome == Outcome.SUCCESS
+
+
+def test_a_checkpoint_cannot_run_code(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    torch.save({"format_version": 1, "policy": Trap()}, tmp_path / "checkpoint.pt")
+    with pytest.raises(InputError, match="not a checkpoint"):
+        load_checkpoint(tmp_path / "checkpoint.pt")
+    assert not (tmp_path / "ran").exists()
