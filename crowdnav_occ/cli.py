@@ -12,6 +12,7 @@ COMMANDS = {
     "up": "start the nodes without ros2 launch",
     "demo": "let the nodes drive through a simulated crowd, and record it",
     "feed": "stand in for a robot with the simulator or a bag",
+    "gazebo": "stand in for a robot with a crowd world in Gazebo",
     "rviz": "start RViz with the shipped view",
     "doctor": "listen to a live robot and suggest its configuration",
     "replay": "run a recorded bag through the pipeline and write a report",

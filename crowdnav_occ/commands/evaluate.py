@@ -8,6 +8,7 @@ import torch
 from pydantic import Field
 
 from crowdnav_occ.commands.episode_options import EpisodeOptions
+from crowdnav_occ.commands.evaluate_gazebo import GazeboOptions, compare
 from crowdnav_occ.config import add_options, from_options
 from crowdnav_occ.evaluation.episodes import Driver, run_episodes
 from crowdnav_occ.evaluation.metrics import success_difference, summarise
@@ -17,7 +18,7 @@ from crowdnav_occ.files import replacing
 _LISTED_FAILURES = 20
 
 
-class Options(EpisodeOptions):
+class Options(GazeboOptions, EpisodeOptions):
     episodes: int = Field(default=500, ge=1, le=1_000_000)
     drivers: tuple[Driver, ...] = Field(
         default=("stack",),
@@ -30,9 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(parser, Options)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
     options = from_options(args, Options)
     torch.set_num_threads(1)
+    if options.model_fields_set & set(GazeboOptions.model_fields):
+        return compare(options)
     scenario, seeds = options.scenario(), range(options.seed, options.seed + options.episodes)
     results = {driver: run_episodes(scenario, driver, seeds, options.stages()) for driver in options.drivers}
     summaries = {str(driver): summarise(result) for driver, result in results.items()}
@@ -48,3 +51,4 @@ def run(args: argparse.Namespace) -> None:
     if options.out:
         with replacing(options.out) as scratch:
             scratch.write_text(json.dumps({"options": options.model_dump(mode="json"), "results": summaries}, indent=1))
+    return 0

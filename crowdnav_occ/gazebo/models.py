@@ -1,0 +1,84 @@
+"""The SDF text of a world, and the poses of its people."""
+
+import colorsys
+import math
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from crowdnav_occ.gazebo.worlds import HEIGHTS, LIDARS, GazeboScenario
+from crowdnav_occ.perception.transforms import Transform
+from crowdnav_occ.sim.crowd import leg_offset
+from crowdnav_occ.sim.scene import Scene
+
+PHYSICS_STEP = 0.01  # s
+TRUTH_TICKS = 2  # physics steps between reports of the robot's true pose
+PARTS = ("torso", "left", "right")
+_HIP = 0.9  # m above the floor
+_WALL_THICKNESS = 0.01  # m; the 2D simulator's walls have none
+_LOCKSTEP_PACE = 10  # times real time. Gazebo loops at this pace even while paused, so no limit would cost a core.
+
+_templates = Environment(loader=PackageLoader(__package__, "."), undefined=StrictUndefined, trim_blocks=True)
+_templates.globals.update(pi=math.pi, hip=_HIP, wall_thickness=_WALL_THICKNESS)
+_templates.globals.update(step=PHYSICS_STEP, truth_period=TRUTH_TICKS * PHYSICS_STEP)
+
+
+def world_sdf(scenario: GazeboScenario, live: bool, camera: tuple[int, int] | None = None) -> str:
+    """Without a place or a crowd. A `live` world runs in real time and can be watched; `camera` is in pixels."""
+    sensor, pace = scenario.sensor, 1 if live else _LOCKSTEP_PACE
+    robot = {"robot": scenario.robot, "sensor": sensor, "lidar": LIDARS[sensor], "height": HEIGHTS[sensor]}
+    return _templates.get_template("world.sdf").render(live=live, pace=pace, camera=camera, **robot)
+
+
+def place_sdf(name: str, scene: Scene) -> str:
+    walls = [
+        ((x1 + x2) / 2, (y1 + y2) / 2, length, math.atan2(y2 - y1, x2 - x1))
+        for x1, y1, x2, y2 in scene.walls
+        if (length := math.hypot(x2 - x1, y2 - y1)) > 1e-3  # a door may reach the end of its wall
+    ]
+    return _templates.get_template("place.sdf").render(name=name, walls=walls, posts=scene.posts, goal=scene.goal)
+
+
+def part_name(index: int) -> str:
+    """Of the model that takes the pose with this index in `part_poses`."""
+    person, part = divmod(index, len(PARTS))
+    return f"person{person}_{PARTS[part]}"
+
+
+def part_sdf(index: int) -> str:
+    """Shirts and legs go by a person's number, so that the same models serve every episode."""
+    person, part = divmod(index, len(PARTS))
+    share = (0.5 + 0.618 * person) % 1  # spreads evenly, however many there are
+    looks = {"shirt": "{:.2f} {:.2f} {:.2f}".format(*colorsys.hsv_to_rgb((0.7 + 0.6 * share) % 1, 0.7, 0.85))}
+    build = {"part": PARTS[part], "leg_radius": 0.045 + 0.035 * share}  # the 2D simulator's range
+    return _templates.get_template("person.sdf").render(name=part_name(index), **looks, **build)
+
+
+def part_poses(people: np.ndarray) -> list[Transform]:
+    """Each walker's `PARTS` in turn. A leg swings from the hip, and crosses the 2D lidar's plane at `leg_offset`."""
+    poses = []
+    for walker in people:
+        x, y, heading = float(walker["x"]), float(walker["y"]), float(walker["heading"])
+        cos, sin, (dx, dy) = math.cos(heading), math.sin(heading), leg_offset(walker)
+        ahead, aside = dx * cos + dy * sin, dy * cos - dx * sin
+        swing = math.atan2(ahead, _HIP - HEIGHTS["2d"])
+        for side in (0, 1, -1):
+            poses.append(
+                Transform.from_mount(
+                    (x - side * aside * sin, y + side * aside * cos, _HIP, 0.0, -side * swing, heading)
+                )
+            )
+    return poses
+
+
+def pose_fields(name: str, pose: Transform) -> dict[str, Any]:
+    """Of a gz.msgs.Pose."""
+    x, y, z, qx, qy, qz, qw = map(float, pose)
+    return {"name": name, "position": {"x": x, "y": y, "z": z}, "orientation": {"x": qx, "y": qy, "z": qz, "w": qw}}
+
+
+def pose_of(pose: Any) -> Transform:
+    """From a gz.msgs.Pose."""
+    at, turn = pose.position, pose.orientation
+    return Transform(at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w)

@@ -1,0 +1,128 @@
+"""The four nodes in lock-step with Gazebo. They run in this process, so that it can tell when they have finished."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+from geometry_msgs.msg import PoseArray, PoseStamped
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
+
+from crowdnav_occ.control.status import Code, Status
+from crowdnav_occ.datatypes import Command
+from crowdnav_occ.gazebo.lockstep import Lockstep
+from crowdnav_occ.gazebo.scoring import Answer
+from crowdnav_occ.gazebo.stage import believed_pose, true_pose
+from crowdnav_occ.gazebo.topics import LIDAR_TOPICS
+from crowdnav_occ.perception.transforms import Transform
+from crowdnav_occ.ros import NODES
+from crowdnav_occ.ros.endpoints import LATCHED, RELIABLE, Mailbox
+from crowdnav_occ.ros.gazebo.bridge import Bridge
+from crowdnav_occ.ros.gazebo.messages import mount_message
+from crowdnav_occ.ros.host import start_nodes
+from crowdnav_occ.ros.outgoing import header_message, pose_message, stamped_pose, time_message, transform_message
+from crowdnav_occ.ros.recorder import Recorder
+from crowdnav_occ.ros.records import records_from
+from crowdnav_occ.ros.settings import Settings
+from crowdnav_occ.ros.wiring import TRACKS
+
+_TRUTH, _STATUS = "ground_truth/people", "crowdnav/status"
+_GUARDED = tuple(Status[code.name].value for code in Code if code >= Code.OBSTACLE)
+# The nodes also stop when /clock stands still for this long by the wall, which here means only a busy computer.
+_WATCHDOG = {"ros": {"input_timeout": 10.0}}
+
+
+class Graph:
+    """The nodes hear only the bridged topics, a goal in `map`, and the transform that a perfect localiser would give.
+
+    Start ROS with use_sim_time.
+    """
+
+    def __init__(self, settings: Settings, sensor: str) -> None:
+        self._node = node = Node("evaluator", parameter_overrides=[Parameter("use_sim_time", value=False)])
+        self._bridge, self._lidar = Bridge(node, settings.ros.stamped_commands), LIDAR_TOPICS[sensor]
+        self._goals = node.create_publisher(PoseStamped, "goal_pose", RELIABLE)
+        self._truth = node.create_publisher(PoseArray, _TRUTH, RELIABLE)
+        node.create_publisher(TFMessage, "tf_static", LATCHED).publish(mount_message(sensor))
+        self._tracks = Mailbox(node, PointCloud2, TRACKS.topic, RELIABLE)
+        self._statuses = Mailbox(node, String, _STATUS, LATCHED)
+        self._executor = SingleThreadedExecutor()
+        for each in start_nodes(NODES, settings.updated(_WATCHDOG)).values():
+            self._executor.add_node(each)
+        self._command, self._status, self._has_goal = Command(), "", False
+
+    @contextmanager
+    def episode(self, bag: Path | None) -> Iterator[None]:
+        """The nodes start afresh, as they do whenever the clock jumps back."""
+        for time in (0.1, 0.2):
+            self._set_clock(time)
+        self._bridge.new_command()
+        self._command, self._has_goal = Command(), False
+        if bag is None:
+            yield
+            return
+        unused = ("clock", "scan" if self._lidar == LIDAR_TOPICS["3d"] else "points")
+        topics = {topic: kind for topic, kind in self._bridge.kinds.items() if topic not in unused}
+        topics |= {"goal_pose": PoseStamped, _TRUTH: PoseArray, TRACKS.topic: PointCloud2}
+        with Recorder(bag, topics, {"tf_static": TFMessage, _STATUS: String}) as recorder:
+            self._executor.add_node(recorder)
+            try:
+                yield
+            finally:
+                self._executor.remove_node(recorder)
+                recorder.destroy_node()
+
+    def answer(self, gazebo: Lockstep) -> Answer:
+        """What the nodes make of Gazebo's last step."""
+        self._set_clock(gazebo.time)
+        for topic, message in gazebo.news:
+            if topic != self._lidar:
+                self._bridge.forward(topic, message)
+        self._publish_whereabouts(gazebo)
+        self._bridge.forward(self._lidar, gazebo.latest[self._lidar])
+        self._run_until_idle()
+        self._command = self._bridge.new_command() or self._command
+        self._status = next((message.data for message in self._statuses), self._status)
+        tracks = [records_from(message, TRACKS.record, TRACKS.most) for message in self._tracks]
+        tracked = tracks[0] if tracks else np.zeros(0, TRACKS.record)  # none come of an unusable reading
+        return Answer(self._command, self._status.startswith(_GUARDED), tracked)
+
+    def _publish_whereabouts(self, gazebo: Lockstep) -> None:
+        world, header = gazebo.world, header_message(gazebo.time, "map")
+        scene, true = world.setups[0].scene, true_pose(world)
+        link = transform_message(header, "odom", true @ believed_pose(world).inverse())
+        self._bridge.publish("/tf", TFMessage(transforms=[link]))
+        if self._truth.get_subscription_count():
+            people = world.people[0, : scene.people]
+            poses = [pose_message(Transform(walker["x"], walker["y"])) for walker in people]
+            self._truth.publish(PoseArray(header=header, poses=poses))
+        if not self._has_goal:
+            (x, y), self._has_goal = scene.goal, True
+            self._goals.publish(stamped_pose(header, Transform.planar(x, y, math.atan2(y - true.y, x - true.x))))
+            self._run_until_idle()
+
+    def _set_clock(self, time: float) -> None:
+        self._bridge.publish("/clock", Clock(clock=time_message(time)))
+        self._run_until_idle()
+
+    def _run_until_idle(self) -> None:
+        """Within one process DDS delivers a message before `publish` returns, so nothing is left on its way."""
+        while self._run_what_is_ready():
+            pass
+
+    def _run_what_is_ready(self) -> bool:
+        ran = False
+        with suppress(TimeoutException):
+            while True:
+                task, _, _ = self._executor.wait_for_ready_callbacks(timeout_sec=0)
+                task()
+                task.result()  # raises what the callback raised
+                ran = True
+        return ran
