@@ -3,9 +3,10 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import asdict, replace
-from typing import Any, TextIO
+from itertools import chain, islice
+from typing import Any, TextIO, TypeVar
 
 import numpy as np
 
@@ -22,6 +23,11 @@ from crowdnav_occ.robot import Robot
 
 TRACK_COLUMNS = "time,stamp,id,x,y,vx,vy,radius,hidden,distance"
 TRUE_RADIUS = 0.3  # m, only for drawing
+RUN = 16  # scans
+
+Item = TypeVar("Item")
+People = dict[Hashable, list[float]]
+_Step = tuple[Moment, People | None, Frame, Decision, float]  # the last is the latency in ms
 
 
 class Replay:
@@ -50,17 +56,12 @@ class Replay:
     def frames(self, tracks_csv: TextIO) -> Iterator[Frame]:
         """Step through the recording, writing each person in each frame to `tracks_csv`."""
         tracks_csv.write(TRACK_COLUMNS + "\n")
+        inputs = ((moment, self._true_people(moment)) for moment in self.recording)
+        opening = list(islice(inputs, 2))
+        self._warm_up([moment for moment, _ in opening])
         began = time.process_time()
-        for moment in self.recording:
-            goal = self._goal or moment.goal
-            step_began = time.perf_counter()
-            decision = self._navigator.step(moment.reading, moment.odometry, goal, mount=moment.mount)
-            latency = (time.perf_counter() - step_began) * 1e3
-            frame = Frame.of(self._navigator, decision, moment.time, goal)
-            if frame is None:
-                self.recording.faults.add(decision.status, moment.time)
-                continue
-            frame = self._scored(frame, moment)
+        for moment, people, frame, decision, latency in _in_runs(self._steps(_in_runs(chain(opening, inputs)))):
+            frame = frame if people is None else self._scored(frame, people)
             gap = self._approaches.add(frame, self._write_people(tracks_csv, frame, decision))
             self._measure(frame, moment, latency)
             self.film.add(frame, self._approaches.times, recorded=moment.command, latency=latency, gap=gap)
@@ -93,7 +94,7 @@ class Replay:
                 "lidar": survey.lidar_frame,
             },
             "notes": notes,
-            "faults": [asdict(fault) for fault in recording.faults.kinds.values()],
+            "faults": sorted(map(asdict, recording.faults.kinds.values()), key=lambda fault: fault["first"]),
             "statuses": dict(self._statuses.most_common()),
             "closest_approaches": self._approaches.summary(),
             "prediction": self._prediction.summary(),
@@ -106,6 +107,23 @@ class Replay:
             "robot": self.robot.model_dump(mode="json"),
             "config": self._config.model_dump(mode="json"),
         }
+
+    def _warm_up(self, moments: list[Moment]) -> None:
+        """Kernels are compiled or loaded on first use, which is no part of the latency."""
+        spare = Navigator(self._navigator.pilot.robot, self._config)
+        for moment in moments:
+            spare.step(moment.reading, moment.odometry, self._goal or moment.goal, mount=moment.mount)
+
+    def _steps(self, inputs: Iterator[tuple[Moment, People | None]]) -> Iterator[_Step]:
+        for moment, people in inputs:
+            goal = self._goal or moment.goal
+            began = time.perf_counter()
+            decision = self._navigator.step(moment.reading, moment.odometry, goal, mount=moment.mount)
+            latency = (time.perf_counter() - began) * 1e3
+            if frame := Frame.of(self._navigator, decision, moment.time, goal):
+                yield moment, people, frame, decision, latency
+            else:
+                self.recording.faults.add(decision.status, moment.time)
 
     def _write_people(self, file: TextIO, frame: Frame, decision: Decision) -> list[tuple]:
         """Returns each person's (id, distance, radius, hidden)."""
@@ -123,15 +141,15 @@ class Replay:
         self._most_people = max(self._most_people, len(rows))
         return rows
 
-    def _scored(self, frame: Frame, moment: Moment) -> Frame:
-        """The frame with the true people in it."""
+    def _true_people(self, moment: Moment) -> People | None:
         try:
-            people = self._truth and self._truth.in_base(self.recording, moment, self.robot.lidar_mount)
+            return self._truth.in_base(self.recording, moment, self.robot.lidar_mount) if self._truth else None
         except UnusableReading as fault:
             self.recording.faults.add(f"the truth was ignored: {fault}", moment.time)
-            return frame
-        if people is None:
-            return frame
+            return None
+
+    def _scored(self, frame: Frame, people: People) -> Frame:
+        """The frame with the true people in it."""
         self._accuracy.add(frame, people)
         centres = frame.pose.apply(np.reshape(list(people.values()), (-1, 2)))
         return replace(frame, people=np.column_stack([centres, np.full(len(centres), TRUE_RADIUS)]))
@@ -143,3 +161,9 @@ class Replay:
         self._commands.add(frame, moment.command)
         self._latency.add(latency)
         self._age.add((moment.recorded / 1e9 - moment.reading.stamp) * 1e3)
+
+
+def _in_runs(items: Iterator[Item]) -> Iterator[Item]:
+    """Reading, deciding and measuring each take several scans in turn, which keeps their code in the CPU's cache."""
+    while run := list(islice(items, RUN)):
+        yield from run

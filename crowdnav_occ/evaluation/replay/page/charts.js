@@ -1,11 +1,13 @@
 // Time lines beside the map. Clicking or dragging on one moves the player.
 
 const MARGIN = { left: 40, right: 6, top: 6, bottom: 18 };
+const PAGES = Math.ceil(FRAMES.length / 600); // more frames than this on one chart cannot be told apart
+const PAGE_FRAMES = Math.ceil(FRAMES.length / PAGES);
 
 function commandSeries(axis) {
   return [
-    { name: "recorded", colour: "ink", value: (frame) => frame.recorded?.[axis] },
     { name: "policy", colour: "robot", value: (frame) => (frame.goal ? frame.command[axis] : null) },
+    { name: "recorded", colour: "ink", value: (frame) => frame.recorded?.[axis] },
   ];
 }
 
@@ -15,7 +17,7 @@ const CHARTS = [
   { title: "Turn rate, rad/s", series: commandSeries(2) },
   { title: "People", series: [{ colour: "person", value: (frame) => frame.ids.filter(Boolean).length }] },
   { title: "Gap to the nearest person, m", series: [{ colour: "person", value: (frame) => frame.gap }] },
-  // The first steps include loading, and would flatten the rest.
+  // A few slow steps would flatten the rest.
   { title: "Pipeline step, ms", share: 0.98, series: [{ colour: "truth", value: (frame) => frame.latency }] },
 ];
 
@@ -38,7 +40,8 @@ class Chart {
     }
     this.canvas = figure.appendChild(document.createElement("canvas"));
     this.canvas.onpointerdown = this.canvas.onpointermove = (event) => {
-      if (event.buttons) seek(START + ((event.offsetX - MARGIN.left) / this.width) * DURATION);
+      const share = Math.min(Math.max((event.offsetX - MARGIN.left) / this.width, 0), 1);
+      if (event.buttons) seek(this.start + share * (this.end - this.start));
     };
   }
 
@@ -46,11 +49,14 @@ class Chart {
     return this.canvas.clientWidth - MARGIN.left - MARGIN.right;
   }
 
-  draw(now) {
+  draw(index) {
     if (!this.canvas) return;
+    const first = index - (index % PAGE_FRAMES);
+    const page = FRAMES.slice(first, first + PAGE_FRAMES);
+    [this.start, this.end] = [page[0].time, page.at(-1).time];
     const context = freshContext(this.canvas);
     const [width, height] = [this.width, this.canvas.clientHeight - MARGIN.top - MARGIN.bottom];
-    const left = (time) => MARGIN.left + (width * (time - START)) / DURATION;
+    const left = (time) => MARGIN.left + (width * (time - this.start)) / (this.end - this.start || 1);
     const top = (value) => MARGIN.top + height * Math.max((this.high - value) / (this.high - this.low), 0);
 
     context.fillStyle = "#f3f5f8";
@@ -58,9 +64,9 @@ class Chart {
     context.fillStyle = COLOURS.hidden;
     context.fillRect(MARGIN.left, top(0), width, 1);
     context.fillStyle = "#566070";
-    context.fillText(`${START.toFixed(0)} s`, MARGIN.left, MARGIN.top + height + 14);
+    context.fillText(`${this.start.toFixed(0)} s`, MARGIN.left, MARGIN.top + height + 14);
     context.textAlign = "right";
-    context.fillText(`${(START + DURATION).toFixed(0)} s`, MARGIN.left + width, MARGIN.top + height + 14);
+    context.fillText(`${this.end.toFixed(0)} s`, MARGIN.left + width, MARGIN.top + height + 14);
     for (const value of [this.low, this.high]) context.fillText(+value.toPrecision(2), MARGIN.left - 5, top(value) + 4);
 
     context.lineWidth = 1.3;
@@ -68,7 +74,7 @@ class Chart {
       context.strokeStyle = COLOURS[colour];
       context.beginPath();
       let joined = false;
-      for (const frame of FRAMES) {
+      for (const frame of page) {
         const each = value(frame);
         if (each != null) context[joined ? "lineTo" : "moveTo"](left(frame.time), top(each));
         joined = each != null;
@@ -76,6 +82,6 @@ class Chart {
       context.stroke();
     }
     context.fillStyle = COLOURS.alert;
-    context.fillRect(left(now) - 0.75, MARGIN.top, 1.5, height);
+    context.fillRect(left(FRAMES[index].time) - 0.75, MARGIN.top, 1.5, height);
   }
 }

@@ -2,6 +2,7 @@
 
 const COASTING_AFTER = 0.3; // s unseen
 const FORECAST_POINTS = 6; // half a second apart
+const TRAIL_FRAMES = 600;
 
 function unpack(text, Type) {
   return new Type(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
@@ -38,7 +39,8 @@ class MapView {
     this.context.fillRect(0, 0, this.size, this.size);
 
     const hits = this.freeSpace(frame);
-    this.line(FRAMES.slice(0, index + 1).map(({ placement }) => [placement[0] - x, placement[1] - y]), "robot", 1.5);
+    const trail = FRAMES.slice(Math.max(index - TRAIL_FRAMES, 0), index + 1);
+    this.line(trail.map(({ placement }) => [placement[0] - x, placement[1] - y]), "robot", 1.5);
     this.line(rowsOf(frame.route, 2), "route", 1.5);
     if (frame.goal) {
       const goal = [frame.goal[0] - x, frame.goal[1] - y];

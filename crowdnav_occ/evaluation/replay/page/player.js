@@ -1,7 +1,6 @@
 // The controls, and the clock that plays the frames.
 
 const START = FRAMES[0].time;
-const DURATION = FRAMES.at(-1).time - START || 1;
 const element = (id) => document.getElementById(id);
 const slider = element("slider");
 const mapView = new MapView(element("map"));
@@ -17,7 +16,7 @@ function describe([vx, vy, wz]) {
 function show() {
   const frame = FRAMES[slider.valueAsNumber];
   mapView.draw(slider.valueAsNumber, Number(element("span").value));
-  for (const chart of charts) chart.draw(frame.time);
+  for (const chart of charts) chart.draw(slider.valueAsNumber);
   element("time").textContent = `${frame.time.toFixed(2)} s`;
   element("status").textContent = frame.status;
   element("status").classList.toggle("guarded", Boolean(frame.guarded && frame.goal));
