@@ -46,8 +46,9 @@ class PredictorNetwork(nn.Module):
 
     def forward(self, own: Tensor, neighbours: Tensor) -> Tensor:
         crowd = self.pair(neighbours).relu_().sum(1)
-        hidden = self.second(self.first(torch.cat((own, crowd), 1)).relu_()).relu_()
-        return self.head(hidden).view(-1, 3, self.steps)
+        hidden = self.first(torch.cat((own, crowd), 1)).relu_()
+        # With a ReLU here too, half of these units die in a long run.
+        return self.head(nn.functional.silu(self.second(hidden))).view(-1, 3, self.steps)
 
 
 def save_predictor(network: PredictorNetwork, path: Path, **facts: Any) -> None:

@@ -21,8 +21,8 @@ class PredictorTraining(Config):
     out: Path = Field(description="folder for predictor.pt")
     data: Path | None = Field(default=None, description="ETH/UCY folder; adds recorded walking to the simulated crowds")
     detector: Path | None = Field(default=None, description="detector model to track with; by default the shipped one")
-    scans: int = Field(default=400_000, ge=_SCANS_PER_ROBOT, le=3_000_000, description="simulated scans to learn from")
-    updates: int = Field(default=20_000, ge=1, le=10**7, description=f"of {BATCH} examples each")
+    scans: int = Field(default=500_000, ge=_SCANS_PER_ROBOT, le=3_000_000, description="simulated scans to learn from")
+    updates: int = Field(default=10_000, ge=1, le=10**7, description=f"of {BATCH} examples each")
     seed: int = Field(default=0, ge=0, lt=2**15, description="of the episodes, weights and batches")
 
 
