@@ -113,7 +113,8 @@ def measure(config: HiddenPeople) -> dict[str, Any]:
     frozen = encoder.decode(encoder.encode(scored.frames[:, :, :1].repeat(FRAMES, 2)))
     last_fitted, last_scored = _last_seen(fitted.history), _last_seen(scored.history)
 
-    rows, fitted_regions = {}, _regions(fitted, distances, encoder.resolution)
+    rows: dict[str, Any] = {}
+    fitted_regions = _regions(fitted, distances, encoder.resolution)
     for region, asked in _regions(scored, distances, encoder.resolution).items():
         known = fitted_regions[region]
         truth = fitted.complete[known]

@@ -10,8 +10,7 @@ def infer(method: Callable[..., torch.Tensor], *inputs: np.ndarray, chunk: int) 
     """Apply `method` to `chunk` rows at a time, which keeps its intermediate results in the processor's cache."""
     # TorchScript's optimiser stalls for milliseconds on early calls and on new shapes, and gains nothing here.
     with torch.inference_mode(), torch.jit.optimized_execution(False):
-        parts = [
-            method(*(torch.from_numpy(array[start : start + chunk]) for array in inputs)).numpy()
-            for start in range(0, max(len(inputs[0]), 1), chunk)
-        ]
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if len(inputs[0]) <= chunk:
+            return method(*map(torch.from_numpy, inputs)).numpy()
+        pieces = [torch.from_numpy(array).split(chunk) for array in inputs]
+        return torch.cat([method(*piece) for piece in zip(*pieces, strict=True)]).numpy()
