@@ -1,11 +1,25 @@
+import shutil
 from glob import glob
+from pathlib import Path
 from xml.etree import ElementTree
 
 from setuptools import find_packages, setup
+from setuptools.command.build_py import build_py
 
 NAME = "crowdnav_occ"
 MANIFEST = ElementTree.parse("package.xml")
-SHIPPED = {f"{NAME}.{folder}": folder for folder in ("config", "models", "rviz")}  # where paths.shipped() looks
+
+
+class BuildWithShippedFolders(build_py):
+    """Copies them into the package, where `paths.shipped` looks. Editable installs find them in the checkout."""
+
+    def run(self):
+        super().run()
+        for folder in ("config", "models", "rviz"):
+            target = Path(self.build_lib, NAME, folder)
+            shutil.rmtree(target, ignore_errors=True)
+            shutil.copytree(folder, target)
+
 
 setup(
     name=NAME,
@@ -15,9 +29,9 @@ setup(
     maintainer=MANIFEST.findtext("maintainer"),
     maintainer_email=MANIFEST.find("maintainer").get("email"),
     python_requires=">=3.10",
-    packages=[*find_packages(include=[NAME, f"{NAME}.*"]), *SHIPPED],
-    package_dir=SHIPPED,
-    package_data={"": ["*.pt", "*.yaml", "*.rviz", "*.sdf", "page/*"]},
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={"": ["*.sdf", "*.yaml", "page/*"]},
+    cmdclass={"build_py": BuildWithShippedFolders},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -27,6 +41,7 @@ setup(
         "gymnasium>=1.0",
         "jinja2>=3",
         "lz4",
+        "markupsafe",
         "matplotlib",
         "mcap",
         "numba>=0.60",

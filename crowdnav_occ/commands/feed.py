@@ -24,7 +24,8 @@ class Episode(Config):
         from crowdnav_occ.sim.scenario import Scenario
         from crowdnav_occ.sim.world import World
 
-        return World(Scenario(place=self.place, people=self.people, hardware="wheeled", robot=robot), seed=self.seed)
+        scenario = Scenario(hardware="wheeled", robot=robot).updated({"place": self.place, "people": self.people})
+        return World(scenario, seed=self.seed)
 
 
 class Simulation(Episode):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from crowdnav_occ.ros.nodes import NODES
+from crowdnav_occ.ros import NODES
 from crowdnav_occ.ros.process import add_robot_argument, add_ros_arguments, ros_session
 
 

@@ -10,7 +10,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from crowdnav_occ.ros.nodes import NODES
+from crowdnav_occ.ros import NODES
 from crowdnav_occ.ros.parameters import adopt_overrides
 from crowdnav_occ.ros.settings import Settings
 from crowdnav_occ.ros.wiring import Wiring
@@ -42,8 +42,8 @@ def spin(nodes: dict[str, Node], is_interrupted: Callable[[], bool]) -> None:
     finally:
         if "policy" in nodes:
             nodes["policy"].close()
-    for _ in range(10):  # so that an action's client hears how its goal ended
-        executor.spin_once(timeout_sec=0.01)
+            for _ in range(10):  # so that an action's client hears how its goal ended
+                executor.spin_once(timeout_sec=0.01)
 
 
 def _create(name: str, keeps_time: bool) -> Node:

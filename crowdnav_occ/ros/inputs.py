@@ -26,6 +26,7 @@ class Input:
     def __init__(self, topic: str, clock: Timekeeper, timeout: float) -> None:
         self.topic, self._clock, self._timeout = topic, clock, timeout
         self.accepted = self.refused = 0  # messages since the start
+        self._refusal: str | None = None
         self.reset()
 
     def accept(self, stamp: float) -> None:
@@ -53,4 +54,4 @@ class Input:
 
     def reset(self) -> None:
         self.stamp = self._heard = self._refused_at = -math.inf
-        self._refusal: str | None = None
+        self._refusal = None

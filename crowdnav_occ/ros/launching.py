@@ -8,7 +8,7 @@ from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
-from crowdnav_occ.ros.nodes import NODES
+from crowdnav_occ.ros import NODES, SANDBOX_NAMESPACE
 
 
 def options(*names: str) -> list[SomeSubstitutionsType]:
@@ -16,7 +16,13 @@ def options(*names: str) -> list[SomeSubstitutionsType]:
     return [[f"--{name}=", LaunchConfiguration(name)] for name in names]
 
 
-def command(label: str, *arguments: SomeSubstitutionsType, vital: bool = True, **settings: Any) -> Node:
+def command(
+    label: str,
+    *arguments: SomeSubstitutionsType,
+    vital: bool = True,
+    namespace: SomeSubstitutionsType = SANDBOX_NAMESPACE,
+    **settings: Any,
+) -> Node:
     """Runs `crowdnav-occ`. When a `vital` process ends, so does the launch."""
     return Node(
         package="crowdnav_occ",
@@ -24,37 +30,36 @@ def command(label: str, *arguments: SomeSubstitutionsType, vital: bool = True, *
         exec_name=label,
         arguments=list(arguments),
         output="screen",
-        namespace=settings.pop("namespace", "/sandbox"),  # given outright, so that an including file cannot move it
+        namespace=namespace,
         on_exit=[Shutdown(reason=f"{label} has ended")] if vital else None,
         **settings,
     )
 
 
 def stack(
-    sandbox: bool, use_sim_time: SomeSubstitutionsType = "false", namespace: SomeSubstitutionsType = "/sandbox"
+    sandbox: bool, use_sim_time: SomeSubstitutionsType = "false", namespace: SomeSubstitutionsType = SANDBOX_NAMESPACE
 ) -> list[Action]:
     """The nodes and RViz, with the arguments that choose them."""
     arguments = [*options("robot"), *(["--sandbox"] if sandbox else [])]
 
     def start(context: LaunchContext) -> list[Action]:
-        files = [file] if (file := LaunchConfiguration("params_file").perform(context)) else []
-        timing = ["-p", f"use_sim_time:={str(IfCondition(use_sim_time).evaluate(context)).lower()}"]
-        common = {"namespace": namespace, "ros_arguments": timing}
-        ours = {**common, "ros_arguments": [*timing, *(word for file in files for word in ("--params-file", file))]}
-        rviz = command(
-            "rviz", "rviz", *arguments, vital=False, condition=IfCondition(LaunchConfiguration("rviz")), **common
-        )
-        if IfCondition(LaunchConfiguration("composed")).evaluate(context):
-            return [command("crowdnav", "up", *arguments, **ours), rviz]
-        # The policy holds the robot while another node is down, and sets off again once it is back.
-        restarting = {"vital": False, "respawn": True, "respawn_delay": 1.0}
-        return [
-            *(
-                command(name, "up", *arguments, "--nodes", name, **ours, **({} if name == "policy" else restarting))
-                for name in NODES
-            ),
-            rviz,
-        ]
+        def is_true(value: SomeSubstitutionsType) -> bool:
+            return IfCondition(value).evaluate(context)
+
+        timing = ["-p", f"use_sim_time:={is_true(use_sim_time)}"]
+        file = LaunchConfiguration("params_file").perform(context)
+        settings = [*timing, *(["--params-file", file] if file else [])]
+
+        def up(label: str, *names: str) -> Node:
+            # The policy holds the robot while another node is down, and sets off again once that is back.
+            words, vital = ["up", *arguments, "--nodes", *names], "policy" in names
+            restart = {} if vital else {"respawn": True, "respawn_delay": 1.0}
+            return command(label, *words, vital=vital, namespace=namespace, ros_arguments=settings, **restart)
+
+        actions = [up("crowdnav", *NODES)] if is_true(LaunchConfiguration("composed")) else [up(n, n) for n in NODES]
+        if is_true(LaunchConfiguration("rviz")):
+            actions.append(command("rviz", "rviz", *arguments, vital=False, namespace=namespace, ros_arguments=timing))
+        return actions
 
     return [
         DeclareLaunchArgument("robot", default_value="differential", description="a preset's name or a YAML file"),

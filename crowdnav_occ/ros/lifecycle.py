@@ -1,6 +1,5 @@
 """A lifecycle node that is either active or not."""
 
-from rclpy.action.server import RCLError
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from crowdnav_occ.perception.messages import Message
@@ -18,7 +17,7 @@ class ManagedNode(LifecycleNode):
         def change_state_or_refuse(request: Message, response: Message) -> Message:
             try:
                 return change_state(request, response)
-            except RCLError:  # rclpy lets a transition that the state does not have end the process
+            except RuntimeError:  # rclpy lets a transition that the state does not have end the process
                 return response
 
         service.callback = change_state_or_refuse

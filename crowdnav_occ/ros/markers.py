@@ -45,7 +45,8 @@ class Sketch:
         self._disc("goal", x, y, 0.15, COMMAND)
 
     def people(self, forecasts: np.ndarray, attention: Mapping[int, float], robot: Odometry) -> None:
-        velocities, predictions = [], []
+        velocities: list[tuple[Point, Point]] = []
+        predictions: list[tuple[Point, Point]] = []
         for track in forecasts:
             number, x, y = int(track["id"]), float(track["x"]), float(track["y"])
             colour = (HIDDEN_PERSON if track["hidden"] > 0.2 else PERSON) if track["person"] else OBJECT

@@ -10,6 +10,7 @@ from pydantic import Field, field_validator
 from crowdnav_occ.config import Config, merge, read_yaml
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.paths import shipped
+from crowdnav_occ.ros import SANDBOX_NAMESPACE
 
 DEFAULT_PRESET = "differential"
 _WAYS_OUT = (  # variables that lead discovery to other computers
@@ -48,7 +49,7 @@ class Topics(Config):
 
 
 SANDBOX_REMAPPINGS = [
-    ("__ns", "/sandbox"),
+    ("__ns", SANDBOX_NAMESPACE),
     *Topics().remappings(),
     ("/clock", "clock"),
     ("/diagnostics", "diagnostics"),

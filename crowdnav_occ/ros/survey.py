@@ -1,5 +1,6 @@
 """What a live robot publishes and listens to, found by listening for a few seconds."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from crowdnav_occ.perception.transforms import TransformBuffer
 from crowdnav_occ.ros.endpoints import STATIC_TRANSFORMS, TRANSFORMS, subscribe
 from crowdnav_occ.ros.outgoing import seconds_of
 
-_DISCOVERY = 1.5  # s
+_DISCOVERY = 10.0  # s to wait for a first sensor, before the listening counts
 _KINDS = {kind.__name__: kind for kind in (LaserScan, PointCloud2, Odometry)}
 
 
@@ -56,8 +57,10 @@ def listen(seconds: float, is_interrupted: Callable[[], bool]) -> Survey:
     executor.add_node(node)
     survey, seen = Survey(node.get_namespace().rstrip("/")), set()
     subscribe(node, Clock, "/clock", lambda message: setattr(survey, "simulated_time", seconds_of(message.clock)))
-    end = time.monotonic() + _DISCOVERY + seconds
+    give_up, end = time.monotonic() + _DISCOVERY, math.inf
     while (now := time.monotonic()) < end and not is_interrupted():
+        if now > give_up or any(stream.last for stream in survey.streams.values()):
+            end = min(end, now + seconds)
         for topic, types in node.get_topic_names_and_types():
             if topic not in seen and _join(node, survey, topic, {name.rpartition("/")[2] for name in types}):
                 seen.add(topic)
@@ -78,8 +81,8 @@ def _join(node: Node, survey: Survey, topic: str, kinds: set[str]) -> bool:
     space, _, name = topic.rpartition("/")
     if "TFMessage" in kinds and name in ("tf", "tf_static"):
         buffer, static = survey.transforms.setdefault(space, TransformBuffer()), name == "tf_static"
-        qos = STATIC_TRANSFORMS if static else TRANSFORMS
-        subscribe(node, TFMessage, topic, partial(_take_transforms, buffer, static), qos)
+        take = partial(_take_transforms, buffer, static)
+        subscribe(node, TFMessage, topic, take, STATIC_TRANSFORMS if static else TRANSFORMS)
         return True
     kind = next((kind for kind in _KINDS if kind in kinds), None)
     if kind is None or "/crowdnav/" in topic or not topic.startswith(f"{survey.namespace}/"):

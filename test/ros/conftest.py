@@ -2,6 +2,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from crowdnav_occ.ros import NODES
 from ros.stack import Stack
 
 _WITHOUT_ROS = ("test_settings.py", "test_packaging.py")
@@ -23,21 +24,21 @@ def ros():
     rclpy.shutdown()
 
 
-def _shared_rig(composed):
+def _shared_rig(groups):
     from ros.rig import Rig
 
-    with Stack(composed=composed) as stack, Rig(stack) as rig:
+    with Stack(groups=groups) as stack, Rig(stack) as rig:
         yield rig
 
 
 @pytest.fixture(scope="session")
 def composed_rig(ros):
-    yield from _shared_rig(composed=True)
+    yield from _shared_rig([NODES])
 
 
 @pytest.fixture(scope="session")
 def separate_rig(ros):
-    yield from _shared_rig(composed=False)
+    yield from _shared_rig([[name] for name in NODES])
 
 
 def _fresh(rig):

@@ -48,7 +48,7 @@ def room(walls=(), walkers=(), heading=0.0, lidar=None, robot=None):
 
 @dataclass(frozen=True)
 class Heard:
-    time: float  # the rig's
+    time: float  # its stamp, or the rig's time when it came
     wall: float  # time.perf_counter()
     command: Command
 
@@ -86,6 +86,7 @@ class Rig(Feed):
         self._decided = -math.inf
         if ready:
             self.run_until(lambda: self.status and not self.status.startswith("stopped"), seconds=60)
+        self.ready_at = time.perf_counter()
         self.run(0.5)
         self.commands.clear()
         self.statuses.clear()
@@ -97,7 +98,8 @@ class Rig(Feed):
         self.command_subscription = subscribe(self, self._kind, "cmd_vel", self._take_command, 100)
 
     def _take_command(self, message):
-        self.commands.append(Heard(self.time, time.perf_counter(), command_from(message)))
+        sent = stamp_of(message) if self._kind is TwistStamped else self.time
+        self.commands.append(Heard(sent, time.perf_counter(), command_from(message)))
 
     def take_status(self, message):
         super().take_status(message)
@@ -142,8 +144,8 @@ class Rig(Feed):
 
     def tick(self, seconds):
         if not self.stack.simulated:
-            self.pause(self.time + seconds - time.time())
-            self.time = time.time()
+            self.time = max(self.time + seconds, time.time())
+            self.pause(self.time - time.time())
             return
         self.time, count = round(self.time + seconds, 6), len(self.commands)
         self._clock_publisher.publish(Clock(clock=time_message(self.time)))
@@ -210,7 +212,7 @@ class Rig(Feed):
     def set_off(self):
         """Towards the far end of the room."""
         self.send_goal(START[0] + 25, START[1])
-        self.run_until(lambda: self.command.vx > 0.25)
+        self.run_until(lambda: self.command.vx > 0.15)
         return self
 
     def arrive(self, x, y, seconds=30):

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from crowdnav_occ.ros.nodes import NODES
+from crowdnav_occ.ros import NODES
 
 CLI = (sys.executable, "-m", "crowdnav_occ")
 START_TIMEOUT = 300  # s; a first start compiles the kernels
@@ -20,10 +20,10 @@ def fresh_namespace():
 
 
 class Stack:
-    """`processes` maps each node's name to its process. `parameters` are written as for `-p`."""
+    """A process for each of `groups`; `processes` has them by node. `parameters` are written as for `-p`."""
 
-    def __init__(self, *parameters, composed=True, robot="differential", simulated=True, rules=(), program=CLI):
-        self.namespace, self.composed, self.simulated = fresh_namespace(), composed, simulated
+    def __init__(self, *parameters, groups=(NODES,), robot="differential", simulated=True, rules=(), program=CLI):
+        self.namespace, self.simulated = fresh_namespace(), simulated
         rules = (f"__ns:={self.namespace}", "/clock:=clock", "/diagnostics:=diagnostics", *rules)
         parameters = (f"use_sim_time:={str(simulated).lower()}", *parameters)
         self._command = [*program, "up", f"--robot={robot}"]
@@ -32,9 +32,10 @@ class Stack:
         ]
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name) / "log"
+        self._log.touch()
         self.processes = {}
         try:
-            for names in [NODES] if composed else [[name] for name in NODES]:
+            for names in groups:
                 self.start(*names)
         except BaseException:
             self.close()
@@ -42,7 +43,6 @@ class Stack:
 
     def start(self, *names):
         """Returns once they are ready."""
-        self._log.touch()
         before = self.log.count("ready:")
         with self._log.open("ab") as log:
             command = [*self._command, "--nodes", *names, "--ros-args", *self._ros]

@@ -68,8 +68,10 @@ class PolicyNode(ManagedNode):
         """Stop the robot before the process ends, for whatever reason."""
         self._base.close()
         self.active = False
-        self._goals.end("the policy node is exiting")
-        self._monitor.say("the policy node has exited", WARN)
+        self._sensors.on_tick.clear()
+        self._sensors.on_reading.clear()
+        self._goals.end("the policy node has exited")
+        self._monitor.say("stopped: the policy node has exited")
 
     def _decide(self, briefing: Briefing) -> None:
         reading, now = briefing.reading, self._sensors.clock.now()
