@@ -43,7 +43,7 @@ _ROWS = {  # a summary's key: the row's title and format
 class Driver(Protocol):
     """What drives in Gazebo: `ros.gazebo.graph.Graph`."""
 
-    def episode(self, bag: Path | None) -> AbstractContextManager: ...
+    def episode(self, gazebo: Lockstep, bag: Path | None) -> AbstractContextManager: ...
 
     def answer(self, gazebo: Lockstep) -> Answer: ...
 
@@ -67,7 +67,7 @@ def run_in_gazebo(
     for index in tqdm(by_crowd, desc="Gazebo", unit="episode", leave=False, disable=None):  # nobody is created twice
         seed = seeds[index]
         gazebo.begin(scenario.draw(seed), seed)
-        with driver.episode(bags / f"{scenario.world_of(seed)}_{seed}" if bags else None):
+        with driver.episode(gazebo, bags / f"{scenario.world_of(seed)}_{seed}" if bags else None):
             scores[index] = play(gazebo.world, lambda: driver.answer(gazebo), gazebo.step)
     return scores, float(scores["time"].sum()) / (perf_counter() - started)
 

@@ -42,6 +42,8 @@ def find_gazebo() -> Install:
     if subprocess.run([install.python, RELAY], env=install.variables, capture_output=True).returncode:
         package = "python3-gz-transport13 for Harmonic, python3-gz-transport14 for Ionic"
         raise InputError(f"{install.python} cannot import Gazebo's transport ({package}); or {_HOW}")
+    if not (os.environ.get("DISPLAY") or shutil.which("Xvfb")):
+        raise InputError("without a screen Gazebo needs Xvfb: apt install xvfb libgl1 libglx-mesa0 libgl1-mesa-dri")
     return install
 
 

@@ -17,7 +17,7 @@ TRUTH_TICKS = 2  # physics steps between reports of the robot's true pose
 PARTS = ("torso", "left", "right")
 _HIP = 0.9  # m above the floor
 _WALL_THICKNESS = 0.01  # m; the 2D simulator's walls have none
-_LOCKSTEP_PACE = 10  # times real time. Gazebo loops at this pace even while paused, so no limit would cost a core.
+_LOCKSTEP_PACE = 20  # times real time. Gazebo loops at this pace even while paused, so no limit would cost a core.
 
 _templates = Environment(loader=PackageLoader(__package__, "."), undefined=StrictUndefined, trim_blocks=True)
 _templates.globals.update(pi=math.pi, hip=_HIP, wall_thickness=_WALL_THICKNESS)
@@ -59,16 +59,18 @@ def part_poses(people: np.ndarray) -> list[Transform]:
     """Each walker's `PARTS` in turn. A leg swings from the hip, and crosses the 2D lidar's plane at `leg_offset`."""
     poses = []
     for walker in people:
-        x, y, heading = float(walker["x"]), float(walker["y"]), float(walker["heading"])
-        cos, sin, (dx, dy) = math.cos(heading), math.sin(heading), leg_offset(walker)
+        heading, (dx, dy) = float(walker["heading"]), leg_offset(walker)
+        body, cos, sin = (
+            Transform.planar(float(walker["x"]), float(walker["y"]), heading),
+            math.cos(heading),
+            math.sin(heading),
+        )
         ahead, aside = dx * cos + dy * sin, dy * cos - dx * sin
-        swing = math.atan2(ahead, _HIP - HEIGHTS["2d"])
-        for side in (0, 1, -1):
-            poses.append(
-                Transform.from_mount(
-                    (x - side * aside * sin, y + side * aside * cos, _HIP, 0.0, -side * swing, heading)
-                )
-            )
+        half = math.atan2(ahead, _HIP - HEIGHTS["2d"]) / 2
+        poses.append(body._replace(z=_HIP))
+        poses += [
+            body @ Transform(y=side * aside, z=_HIP, qy=-side * math.sin(half), qw=math.cos(half)) for side in (1, -1)
+        ]
     return poses
 
 

@@ -1,7 +1,6 @@
 """Starting Gazebo on a world."""
 
 import os
-import shutil
 import signal
 import subprocess
 from collections.abc import Callable, Iterator
@@ -43,8 +42,6 @@ def serving(
 @contextmanager
 def _virtual_screen() -> Iterator[str]:
     """The lidar is rendered, which needs an X server even when nothing is shown."""
-    if not shutil.which("Xvfb"):
-        raise InputError("without a screen Gazebo needs Xvfb: apt install xvfb libgl1 libglx-mesa0 libgl1-mesa-dri")
     command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", "320x240x24"]
     with running(command, signal.SIGTERM, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as screen:
         assert screen.stdout

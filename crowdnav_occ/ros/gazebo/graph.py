@@ -1,8 +1,8 @@
 """The four nodes in lock-step with Gazebo. They run in this process, so that it can tell when they have finished."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from geometry_msgs.msg import PoseArray, PoseStamped
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
@@ -54,17 +55,21 @@ class Graph:
         self._tracks = Mailbox(node, PointCloud2, TRACKS.topic, RELIABLE)
         self._statuses = Mailbox(node, String, _STATUS, LATCHED)
         self._executor = SingleThreadedExecutor()
-        for each in start_nodes(NODES, settings.updated(_WATCHDOG)).values():
+        nodes = start_nodes(NODES, settings.updated(_WATCHDOG))
+        self._clock = nodes["policy"].get_clock()
+        for each in nodes.values():
             self._executor.add_node(each)
-        self._command, self._status, self._has_goal = Command(), "", False
+        self._command, self._status = Command(), ""
+        self._has_goal = self._is_recorded = False
 
     @contextmanager
-    def episode(self, bag: Path | None) -> Iterator[None]:
+    def episode(self, gazebo: Lockstep, bag: Path | None) -> Iterator[None]:
         """The nodes start afresh, as they do whenever the clock jumps back."""
         for time in (0.1, 0.2):
             self._set_clock(time)
+            self._run()
         self._bridge.new_command()
-        self._command, self._has_goal = Command(), False
+        self._command, self._has_goal, self._is_recorded = Command(), False, bag is not None
         if bag is None:
             yield
             return
@@ -72,6 +77,7 @@ class Graph:
         topics = {topic: kind for topic, kind in self._bridge.kinds.items() if topic not in unused}
         topics |= {"goal_pose": PoseStamped, _TRUTH: PoseArray, TRACKS.topic: PointCloud2}
         with Recorder(bag, topics, {"tf_static": TFMessage, _STATUS: String}) as recorder:
+            recorder.get_clock().set_ros_time_override(Time(seconds=gazebo.time))  # or the bag would start at 0
             self._executor.add_node(recorder)
             try:
                 yield
@@ -87,11 +93,18 @@ class Graph:
                 self._bridge.forward(topic, message)
         self._publish_whereabouts(gazebo)
         self._bridge.forward(self._lidar, gazebo.latest[self._lidar])
-        self._run_until_idle()
+        heard: list[PointCloud2] = []  # the tracks go out after the command; none come of an unusable reading
+
+        def has_answered() -> bool:
+            heard.extend(self._tracks)
+            return bool(heard)
+
+        self._run(until=has_answered)
+        if self._is_recorded:
+            self._run()
         self._command = self._bridge.new_command() or self._command
         self._status = next((message.data for message in self._statuses), self._status)
-        tracks = [records_from(message, TRACKS.record, TRACKS.most) for message in self._tracks]
-        tracked = tracks[0] if tracks else np.zeros(0, TRACKS.record)  # none come of an unusable reading
+        tracked = records_from(heard[0], TRACKS.record, TRACKS.most) if heard else np.zeros(0, TRACKS.record)
         return Answer(self._command, self._status.startswith(_GUARDED), tracked)
 
     def _publish_whereabouts(self, gazebo: Lockstep) -> None:
@@ -99,30 +112,34 @@ class Graph:
         scene, true = world.setups[0].scene, true_pose(world)
         link = transform_message(header, "odom", true @ believed_pose(world).inverse())
         self._bridge.publish("/tf", TFMessage(transforms=[link]))
-        if self._truth.get_subscription_count():
+        if self._is_recorded:
             people = world.people[0, : scene.people]
             poses = [pose_message(Transform(walker["x"], walker["y"])) for walker in people]
             self._truth.publish(PoseArray(header=header, poses=poses))
         if not self._has_goal:
             (x, y), self._has_goal = scene.goal, True
             self._goals.publish(stamped_pose(header, Transform.planar(x, y, math.atan2(y - true.y, x - true.x))))
-            self._run_until_idle()
+            self._run()
 
     def _set_clock(self, time: float) -> None:
-        self._bridge.publish("/clock", Clock(clock=time_message(time)))
-        self._run_until_idle()
+        message = time_message(time)
+        self._bridge.publish("/clock", Clock(clock=message))
+        self._run(until=lambda: self._clock.now().to_msg() == message)
 
-    def _run_until_idle(self) -> None:
-        """Within one process DDS delivers a message before `publish` returns, so nothing is left on its way."""
-        while self._run_what_is_ready():
-            pass
+    def _run(self, until: Callable[[], object] = lambda: False) -> None:
+        """Run the nodes until a condition holds, or else until they have nothing left to do.
 
-    def _run_what_is_ready(self) -> bool:
-        ran = False
-        with suppress(TimeoutException):
-            while True:
+        Within one process DDS delivers a message before `publish` returns, so then nothing is still on its way.
+        """
+        timeouts = 0
+        while timeouts < 2:  # one also ends a round in which there was work
+            try:
                 task, _, _ = self._executor.wait_for_ready_callbacks(timeout_sec=0)
-                task()
-                task.result()  # raises what the callback raised
-                ran = True
-        return ran
+            except TimeoutException:
+                timeouts += 1
+                continue
+            task()
+            task.result()  # raises what the callback raised
+            if until():
+                return
+            timeouts = 0
