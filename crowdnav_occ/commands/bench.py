@@ -54,8 +54,7 @@ def run(args: argparse.Namespace) -> None:
     rate = _ROBOTS * (steps // 10) / _seconds(lambda: _simulate(fleet, steps // 10))
     print(f"Simulator with perception, {_ROBOTS} robots on the benchmark: {rate:,.0f} steps/s")
     run_episodes(Scenario(), "stack", [0])
-    print(
-        f"{steps // 2} benchmark episodes: {_seconds(lambda: run_episodes(Scenario(), 'stack', range(steps // 2))):.1f} s"
-    )
+    seconds = _seconds(lambda: run_episodes(Scenario(), "stack", range(steps // 2)))
+    print(f"{steps // 2} benchmark episodes: {seconds:.1f} s")
     command = [sys.executable, "-m", "crowdnav_occ", "--help"]
     print(f"--help: {np.median([_seconds(lambda: subprocess.check_output(command)) for _ in range(3)]):.2f} s")

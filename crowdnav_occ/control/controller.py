@@ -17,7 +17,7 @@ from crowdnav_occ.control.features import (
 )
 from crowdnav_occ.control.guard import guard
 from crowdnav_occ.control.manoeuvres import COUNT, PATHS, trace
-from crowdnav_occ.control.memory import CELLS, MEMORY
+from crowdnav_occ.control.memory import CELLS, MAX_POINTS, MEMORY
 from crowdnav_occ.control.motion import Velocity, command_for, note_command, ramped, ride_out_delay, speed_of, turn_rate
 from crowdnav_occ.control.prospects import FIELDS, describe_prospects
 from crowdnav_occ.control.route import ROUTE, is_unreachable, sub_goal, update_route
@@ -144,6 +144,7 @@ def _propose(
 def _command(
     situations: np.ndarray,
     routes: np.ndarray,
+    memories: np.ndarray,
     sweeps: np.ndarray,
     goals: np.ndarray,
     intents: np.ndarray,
@@ -153,7 +154,7 @@ def _command(
     heading_tolerance: float,
     guarded: bool,
 ) -> np.ndarray:
-    commands, points = np.empty((len(situations), 3)), np.empty((MAX_BEAMS + SECTORS, 2))
+    commands, points = np.empty((len(situations), 3)), np.empty((MAX_BEAMS + MAX_POINTS, 2))
     for row in range(len(situations)):
         situation, sweep, intent = situations[row], sweeps[row], intents[row]
         if situation.due:
@@ -162,7 +163,7 @@ def _command(
             situation.aim_x, situation.aim_y = rotate(x, y, math.cos(sweep.yaw), math.sin(sweep.yaw))
         command, code = _propose(situation, sweep, routes[row], goals[row], tolerance, heading_tolerance)
         if guarded and (command[0] != 0 or command[1] != 0):
-            command, verdict = guard(situation, sweep, command, scores[row], margin, points)
+            command, verdict = guard(situation, sweep, memories[row], command, scores[row], margin, points)
             code = code if verdict == Code.DRIVING else verdict
         situation.code = code
         note_command(situation, command)
@@ -217,5 +218,13 @@ class Controller:
         """(robots, 3) commands. Rows that are not due keep their intent; `scores` is (robots, manoeuvres) float32."""
         settings = self.config.safety_margin, self.config.goal_tolerance, self.config.heading_tolerance
         return _command(
-            self.situations, self.routes, self.sweeps, self._goals, intents, scores, *settings, self.guarded
+            self.situations,
+            self.routes,
+            self.memories,
+            self.sweeps,
+            self._goals,
+            intents,
+            scores,
+            *settings,
+            self.guarded,
         )

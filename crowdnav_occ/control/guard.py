@@ -11,6 +11,7 @@ import numpy as np
 
 from crowdnav_occ.control.limits import accelerate
 from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES
+from crowdnav_occ.control.memory import is_outdated
 from crowdnav_occ.control.motion import Velocity, command_for, moved, ramped, speed_of
 from crowdnav_occ.control.situation import STATIC
 from crowdnav_occ.control.status import Code
@@ -27,6 +28,8 @@ _BRAKING_SHARE = 0.9  # of the limit that it counts on
 _SIGMAS = 0.5  # of a forecast, kept as a gap
 _CREEPING = 0.02  # m/s
 _PROBE = 0.15  # m
+_TOUCHING = 0.009  # m
+_LEAVING_SLOPE = 0.2
 _PREFERENCE = 0.05  # what one unit of the driver's score is worth, in top speeds, when choosing a replacement
 
 _HIDES_A_PERSON = 0.5  # m: the least width of an obstacle, and the least depth behind its edge
@@ -36,7 +39,8 @@ _EDGE_BRAKING = 0.6  # m/s^2
 
 
 @kernel
-def _nearby_returns(situation: Record, sweep: Record, reach: float, points: np.ndarray) -> int:
+def _nearby_points(situation: Record, sweep: Record, memory: Record, reach: float, points: np.ndarray) -> int:
+    """The returns within reach, and the remembered obstacles that this sweep may have missed."""
     count = 0
     for beam in range(sweep.count):
         if sweep.ranges[beam] < np.inf:
@@ -44,9 +48,10 @@ def _nearby_returns(situation: Record, sweep: Record, reach: float, points: np.n
             if length(x - situation.x, y - situation.y) < reach:
                 points[count, 0], points[count, 1] = x, y
                 count += 1
-    for index in range(situation.obstacles):  # among them are the remembered ones in a blind sector
-        x, y = situation.obstacle_x[index], situation.obstacle_y[index]
-        if length(x - situation.x, y - situation.y) < reach:
+    cos, sin = math.cos(sweep.yaw), math.sin(sweep.yaw)
+    for index in range(memory.count):
+        x, y = rotate(memory.x[index] - sweep.x, memory.y[index] - sweep.y, cos, -sin)
+        if length(x - situation.x, y - situation.y) < reach and not is_outdated(sweep, x, y):
             points[count, 0], points[count, 1] = x, y
             count += 1
     return count
@@ -58,6 +63,15 @@ def _nearest(points: np.ndarray, count: int, x1: float, y1: float, x2: float, y2
     for index in range(count):
         least = min(least, distance_to_segment(points[index, 0], points[index, 1], x1, y1, x2, y2))
     return least
+
+
+@kernel
+def _gains_room(situation: Record, x: float, y: float, points: np.ndarray, count: int, least: float) -> bool:
+    """Almost touching, the robot has to move clearly away: range noise would let it slide ever closer."""
+    if least > situation.limits.radius + _TOUCHING:
+        return True
+    gain = _LEAVING_SLOPE * min(length(x - situation.x, y - situation.y), _PROBE)
+    return _nearest(points, count, x, y, x, y) >= least + gain
 
 
 @kernel
@@ -94,7 +108,7 @@ def _verdict(situation: Record, sweep: Record, command: Velocity, points: np.nda
             return Code.OBSTACLE.value
         if _nears_somebody(situation, pose, velocity, (tick + 1) * _TICK):
             return Code.PERSON.value
-    return Code.DRIVING.value
+    return Code.DRIVING.value if _gains_room(situation, pose[0], pose[1], points, count, least) else Code.OBSTACLE.value
 
 
 @kernel
@@ -150,6 +164,7 @@ def _way_out(situation: Record, scores: np.ndarray, points: np.ndarray, count: i
             dx, dy = rotate(situation.ahead_x, situation.ahead_y, MANOEUVRES[k].cos, MANOEUVRES[k].sin)
             x, y = situation.x + _PROBE * dx, situation.y + _PROBE * dy
             open_way = _nearest(points, count, situation.x, situation.y, x, y) >= least
+            open_way = open_way and _gains_room(situation, x, y, points, count, least)
             if open_way and not _nears_somebody(situation, (x, y, 0.0), (dx, dy, 0.0), SAMPLE_PERIOD):
                 best = k
     return best
@@ -157,7 +172,13 @@ def _way_out(situation: Record, scores: np.ndarray, points: np.ndarray, count: i
 
 @kernel
 def guard(
-    situation: Record, sweep: Record, command: Velocity, scores: np.ndarray, margin: float, points: np.ndarray
+    situation: Record,
+    sweep: Record,
+    memory: Record,
+    command: Velocity,
+    scores: np.ndarray,
+    margin: float,
+    points: np.ndarray,
 ) -> tuple[Velocity, int]:
     """The command if it is safe, else the nearest one that is; and why. `scores` rank the manoeuvres for ties."""
     limits, code = situation.limits, Code.DRIVING.value
@@ -167,7 +188,7 @@ def guard(
 
     top = max(limits.max_speed, length(situation.vx, situation.vy))
     stopping = top * (situation.period + _REACTION + _TICK) + top**2 / (2 * _BRAKING_SHARE * limits.max_acceleration)
-    count = _nearby_returns(situation, sweep, limits.radius + margin + max(stopping, _PROBE), points)
+    count = _nearby_points(situation, sweep, memory, limits.radius + margin + max(stopping, _PROBE), points)
     here = _nearest(points, count, situation.x, situation.y, situation.x, situation.y)
     least = min(limits.radius + margin, here - 1e-6)
     verdict = _verdict(situation, sweep, command, points, count, least)

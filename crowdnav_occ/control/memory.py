@@ -17,6 +17,7 @@ _SPACING = 0.08  # m between points
 _NOTICE_WITHIN = 8.0  # m
 _REFRESH_WITHIN = 2.5  # m; this near, beams are dense enough to replace what was there, so drift does not pile up
 _SLACK = 0.15  # m of disagreement between a point and a return that is still the same surface
+_EDGE = 0.4  # m between neighbouring beams' ranges
 CELLS = 2 * int(_NOTICE_WITHIN / _SPACING) + 2
 
 
@@ -30,16 +31,18 @@ def _claim(taken: np.ndarray, x: float, y: float) -> bool:
 
 
 @kernel
-def _outdated(sweep: Record, x: float, y: float) -> bool:
+def is_outdated(sweep: Record, x: float, y: float) -> bool:
+    """Whether the sweep sees through a remembered point, given in the base frame, or has a fresher one for it."""
     beam = beam_towards(sweep, x, y)
     if beam < 0:
         return False
     distance, clear = length(x - sweep.origin_x, y - sweep.origin_y), clear_range(sweep, beam)
-    if distance < _REFRESH_WITHIN:
-        return clear > distance - _SLACK
-    # A wall seen at a grazing angle lies between two beams, so the neighbours have to pass the point too.
-    clear = min(clear, clear_range(sweep, max(beam - 1, 0)), clear_range(sweep, min(beam + 1, sweep.count - 1)))
-    return clear > distance + _SLACK
+    before, after = clear_range(sweep, max(beam - 1, 0)), clear_range(sweep, min(beam + 1, sweep.count - 1))
+    nearest = min(before, clear, after)
+    if max(before, clear, after) - nearest < _EDGE:
+        return clear > distance + (-_SLACK if distance < _REFRESH_WITHIN else _SLACK)
+    # The end of a wall that is seen edge-on lies between two beams, and what they hit is well behind it.
+    return nearest > distance + _EDGE
 
 
 @kernel
@@ -55,7 +58,7 @@ def remember(memory: Record, sweep: Record, hit: np.ndarray, taken: np.ndarray) 
         distance = length(x, y)
         if distance > memory.horizon:
             continue
-        if distance > _NOTICE_WITHIN or (not _outdated(sweep, x, y) and _claim(taken, x, y)):
+        if distance > _NOTICE_WITHIN or (not is_outdated(sweep, x, y) and _claim(taken, x, y)):
             memory.x[count], memory.y[count] = memory.x[index], memory.y[index]
             count += 1
     for beam in range(sweep.count):

@@ -16,8 +16,8 @@ STRAIGHT = int(np.argmax(MANOEUVRES["cos"] * MANOEUVRES["share"]))
 
 
 def recklessly(world, guarded, steps, choose):
-    """Each robot's first outcome, and every command and code, without a route."""
-    fleet, robots = Fleet(world, routing=False, guarded=guarded), len(world.seeds)
+    """Each robot's first outcome, and every command and code."""
+    fleet, robots = Fleet(world, guarded=guarded), len(world.seeds)
     outcomes, commands, codes = np.zeros(robots, int), [], []
     for step in range(steps):
         fleet.perceive()

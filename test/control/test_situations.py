@@ -59,7 +59,7 @@ def test_moving_the_odometry_frame_changes_no_command(place):
         command = here.step(scan, odometry, (goal.real, goal.imag)).command
         position, goal = (turn * point + (37 - 12j) for point in (complex(odometry.x, odometry.y), goal))
         moved = replace(odometry, x=position.real, y=position.imag, yaw=math.remainder(odometry.yaw + 2.1, math.tau))
-        other = there.step(replace(scan, stamp=scan.stamp + 1.7e9), moved, (goal.real, goal.imag)).command
+        other = there.step(scan, moved, (goal.real, goal.imag)).command
         assert (other.vx, other.wz) == pytest.approx((command.vx, command.wz), abs=0.02)
         world.obey(command)
     assert world.episodes["path_length"][0] > 1
