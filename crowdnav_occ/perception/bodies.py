@@ -17,6 +17,7 @@ _REALS = (
     *("round", "paired", "whole", "stayed"),  # running shares of the sightings
     "motion",  # s of recent evidence that it moves
     "sightings",
+    "girth",  # the running mean width of its widest piece
     *("first_x", "first_y"),  # where it was first seen
     *("error_x", "error_y"),  # of the last prediction
     "left",  # 1 if the last sweep saw through its anchor
@@ -31,6 +32,7 @@ BODY = np.dtype(
         ("other", "i4"),
         *((name, "f8") for name in _REALS),
         ("person", "?"),
+        ("returning", "?"),  # hidden, but on course to come back into view
         ("memory", "f4", MEMORY_SIZE),  # the judge's
     ],
     align=True,

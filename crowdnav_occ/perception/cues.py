@@ -6,6 +6,7 @@ import numpy as np
 
 from crowdnav_occ.geometry import clamp, length
 from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.perception.bodies import is_moving
 from crowdnav_occ.perception.change import KEPT_SWEEPS
 from crowdnav_occ.perception.follower import MAX_BODIES, Follower
 
@@ -26,10 +27,11 @@ _BODY_CUES = (
     *("dt", "seen", "two", "round", "apart", "apart_along", "hidden", "absent", "age"),
     *("speed", "speed_doubt", "travel", "error_along", "error_across", "left", "motion", "paired", "radius"),
     *("distance", "spacing", "noise", "crowding", "wall_near", "robot_speed", "robot_turn", "relative_speed"),
-    "returns",
+    *("returns", "girth", "elder_near", "elder_girth", "elder_alike", "elder_single"),
 )
 CUE_NAMES = (*_BODY_CUES, *(f"{piece}_{cue}" for piece in ("main", "other") for cue in _PIECE_CUES))
 CUE_PERIOD = 0.06  # s at least between cues, so that a fast lidar looks like those that the judge learned from
+_LONGEST_STEP = 0.3  # s
 
 _CUES = np.dtype([(name, "f4") for name in CUE_NAMES])
 _MAIN, _OTHER = len(_BODY_CUES), len(_BODY_CUES) + len(_PIECE_CUES)
@@ -46,15 +48,13 @@ class CueReader:
 
     def read(self, stamp: float) -> np.ndarray:
         """(bodies, cues) after the follower's update; no rows if it is too soon after the last ones."""
-        dt, follower = stamp - self._stamp, self._follower
-        if 0 <= dt < CUE_PERIOD:
+        follower = self._follower
+        dt = min(stamp - self._stamp, _LONGEST_STEP) if follower.tallies["sweeps"][0] > 1 else _LONGEST_STEP
+        if dt < CUE_PERIOD:
             return self._table[:0]
         self._stamp = stamp
         seen = follower.tallies, follower.bodies, follower.pieces, follower.outline, follower.view, follower.views
-        return self._table[: _read(*seen, dt if 0 < dt < 0.3 else 0.3, self._cues, self._table)]
-
-    def reset(self) -> None:
-        self._stamp = -math.inf
+        return self._table[: _read(*seen, dt, self._cues, self._table)]
 
 
 @kernel
@@ -82,6 +82,7 @@ def _read(
         cue.robot_speed, cue.robot_turn = min(length(robot_vx, robot_vy), 2.5), min(turn_rate, 2.0)
         cue.relative_speed = min(length(body.vx - robot_vx, body.vy - robot_vy), 3.0)
         _describe_body(body, outline, cue)
+        _describe_elder(body, bodies[0, :index], cue)
         if body.main >= 0:
             main, other = pieces[body.main], pieces[body.other]
             _describe_sighting(body, main, other, outline, pieces[: tally.pieces], cue)
@@ -97,7 +98,21 @@ def _describe_body(body: Record, outline: Record, cue: Record) -> None:
     cue.hidden, cue.absent, cue.age = min(2 * body.hidden, 3.0), 4 * body.absent, min(body.age, 2.0)
     cue.speed, cue.speed_doubt = min(length(body.vx, body.vy), 3.0), 2 * math.sqrt(body.velocity_variance)
     cue.travel = min(length(body.x - body.first_x, body.y - body.first_y), 2.0)
+    cue.girth = 4 * body.girth
     cue.motion, cue.paired, cue.radius = 3 * body.motion, body.paired, 4 * body.radius
+
+
+@kernel
+def _describe_elder(body: Record, older: np.ndarray, cue: Record) -> None:
+    """The nearest older body that moves, whose hand, bag or other leg this one may be."""
+    nearest = 1.0
+    for index in range(len(older)):
+        elder = older[index]
+        squared = (elder.x - body.x) ** 2 + (elder.y - body.y) ** 2
+        if squared < nearest and is_moving(elder) and elder.main >= 0:
+            nearest, cue.elder_near, cue.elder_girth = squared, 3 * (1 - math.sqrt(squared)), 4 * elder.girth
+            cue.elder_alike = max(1.5 - length(elder.vx - body.vx, elder.vy - body.vy), 0.0)
+            cue.elder_single = elder.legs_seen == 1
 
 
 @kernel

@@ -21,7 +21,7 @@ from crowdnav_occ.perception.sweep import MAX_BEAMS
 MAX_BODIES = MAX_COLUMNS // 2
 LONGEST_GAP = 2.0  # s between sweeps, beyond which following starts afresh
 
-_TALLY = np.dtype([("stamp", "f8"), *((name, "i8") for name in ("bodies", "pieces", "views", "last_id"))])
+_TALLY = np.dtype([("stamp", "f8"), *((name, "i8") for name in ("sweeps", "bodies", "pieces", "views", "last_id"))])
 _NOTHING_GIVEN = np.zeros((0, 2))
 
 
@@ -99,8 +99,8 @@ def _update(
         sweep, tally, past = sweeps[row], tallies[row], views[row]
         dt = sweep.stamp - tally.stamp
         if not 0 <= dt <= LONGEST_GAP:
-            tally.bodies, tally.views, dt = 0, 0, 0.1
-        tally.stamp = sweep.stamp
+            tally.sweeps, tally.bodies, tally.views, dt = 0, 0, 0, 0.1
+        tally.stamp, tally.sweeps = sweep.stamp, tally.sweeps + 1
         copy_view(sweep, view)
         trace_outline(sweep, outline)
         tally.pieces = find_pieces(sweep, outline, pieces) if detected else given_pieces(given, outline, pieces)

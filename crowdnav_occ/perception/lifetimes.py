@@ -6,10 +6,11 @@ from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import Record, finite_kernel
 from crowdnav_occ.perception.association import within_stride
 from crowdnav_occ.perception.bodies import is_fixture, is_moving, is_torso, position_sigma
-from crowdnav_occ.perception.change import FREE, look_at
+from crowdnav_occ.perception.change import FREE, HIDDEN, look_at
 from crowdnav_occ.perception.pieces import LEG_WIDTH, is_whole
 
 COAST_TIME = 2.0  # s that a hidden body is kept
+_PASSING_TIME = 1.5  # s that it takes to pass behind a person or a pillar
 _ABSENT_TIME = 0.3  # s that it may be missing from free space: far legs and dark cloth drop out for a scan or two
 
 
@@ -26,6 +27,16 @@ def miss(body: Record, view: Record, dt: float) -> None:
         body.id = 0
     elif is_fixture(body):
         body.vx = body.vy = 0.0
+    body.returning = body.person and body.hidden < min(_PASSING_TIME, known) and _will_reappear(body, view)
+
+
+@finite_kernel
+def _will_reappear(body: Record, view: Record) -> bool:
+    for share in (0.33, 0.67, 1.0):
+        ahead = share * (_PASSING_TIME - body.hidden)
+        if look_at(view, body.x + body.vx * ahead, body.y + body.vy * ahead, 0.0, 0.0) != HIDDEN:
+            return True
+    return False
 
 
 @finite_kernel
@@ -100,7 +111,16 @@ def merge_doubles(bodies: np.ndarray) -> None:
                 older.stance_x, older.stance_y = (newer.x - older.x) / 2, (newer.y - older.y) / 2
                 older.x, older.y, older.legs_seen = older.x + older.stance_x, older.y + older.stance_y, 2
                 older.other = newer.main
+            if newer.person and newer.belief > 0 and not older.person:
+                _inherit_name(older, newer)
             newer.id = 0
+
+
+@finite_kernel
+def _inherit_name(heir: Record, named: Record) -> None:
+    heir.id, heir.person, heir.belief = named.id, True, named.belief
+    for unit in range(len(heir.memory)):
+        heir.memory[unit] = named.memory[unit]
 
 
 @finite_kernel

@@ -151,7 +151,8 @@ def _fit_torso(outline: Record, piece: Record) -> bool:
     piece.x, piece.y, piece.sigma = x, y, sigma
     piece.radius, piece.radius_sigma, piece.misfit = radius, radius_sigma, misfit
     # A line through the points would miss them by about half of the bulge.
-    curved = is_whole(piece) or piece.bulge > max(1.5 * misfit, 1.5 * outline.noise)
+    least = (1.5 if piece.rim_first or piece.rim_last else 2.5) * outline.noise
+    curved = is_whole(piece) or piece.bulge > max(1.5 * misfit, least)
     piece.round = curved and 0.12 < radius < 0.6 and misfit < 1.4 * outline.noise + 0.004
     return piece.round
 

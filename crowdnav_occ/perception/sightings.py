@@ -28,7 +28,7 @@ def begin_body(body: Record, number: int, piece: Record) -> None:
     start_filter(body, piece.x, piece.y, 1.0)
     body.radius, body.radius_variance = piece.radius, 1.0
     body.stance_x = body.stance_y = body.age = body.motion = 0.0
-    body.round = body.paired = body.whole = body.stayed = 0.0
+    body.round = body.paired = body.whole = body.stayed = body.girth = 0.0
     body.first_x, body.first_y, body.belief, body.person = piece.x, piece.y, 0.0, False
     for unit in range(MEMORY_SIZE):
         body.memory[unit] = 0.0
@@ -49,6 +49,7 @@ def observe(body: Record, outline: Record, view: Record, main: Record, other: Re
     share = running_share(body, dt, 1.0)
     if main.round or is_whole(main) or main.width > 0.45:  # a fragment says nothing of the shape
         body.round += max(share, 0.5 * (main.round and main.radius > 0.22)) * (main.round - body.round)
+    body.girth += share * (main.width - body.girth)
     legs = paired and main.width <= LEG_WIDTH
     standing = length(body.vx, body.vy) < 0.3 and main.width <= LEG_WIDTH and body.age > 1  # a leg can stay hidden
     body.paired += (max(share, 0.3) if legs else share / (8 if standing else 2)) * (legs - body.paired)

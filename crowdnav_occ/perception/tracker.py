@@ -8,21 +8,30 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdnav_occ.errors import InputError
+from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.perception.bodies import is_fixture, is_moving, is_torso, position_sigma
 from crowdnav_occ.perception.follower import MAX_BODIES, Follower
+from crowdnav_occ.perception.judge import Judge
 from crowdnav_occ.perception.pieces import BODY_RADIUS, LEG_WIDTH
 from crowdnav_occ.perception.tracks import MAX_TRACKS, TRACK
 
 # The filter allows for more sway and swerving than most people show, so as not to lose those who do.
 _SIGMA_SCALE = 0.7
+_DISMISSED_AT = -4.0  # log odds of being a person; half of this is enough for something out of sight
+_BRIEFLY = 0.3  # s; someone gone for longer is still avoided, but is named only if about to reappear
 
 
 class Tracker:
-    """Tracks the people, and whatever else moves or may be about to, for each of `robots`."""
+    """Tracks the people, and whatever else moves or may be about to, for each of `robots`.
+
+    A single robot has the learned judge name people and dismiss clutter. A batch, which only simulation has,
+    saves that time: it calls every mover a person.
+    """
 
     def __init__(self, robots: int = 1, model: Path | None = None) -> None:
         self._follower = Follower(robots)
+        self._judge = Judge(self._follower, model) if robots == 1 else None
         self._tracks = np.zeros((robots, MAX_TRACKS), TRACK)
 
     def update(self, sweeps: np.ndarray, detections: ArrayLike | None = None) -> np.ndarray:
@@ -34,7 +43,10 @@ class Tracker:
         if len(sweeps) != len(self._tracks) or (detections is not None and len(sweeps) != 1):
             raise ValueError("the tracker takes one sweep for each robot, and detections only for a single robot")
         follower.update(sweeps, None if detections is None else _checked(detections))
-        _call_movers_people(follower.tallies, follower.bodies, detections is not None)
+        if self._judge and detections is None:
+            self._judge.update(float(sweeps["stamp"][0]))
+        else:
+            _call_movers_people(follower.tallies, follower.bodies, detections is not None)
         _report(follower.tallies, follower.bodies, self._tracks)
         return self._tracks
 
@@ -77,10 +89,19 @@ def _has_legs(body: Record) -> bool:
 
 
 @kernel
+def _is_dismissed(body: Record) -> bool:
+    """The judge is sure that it is clutter. Something that plainly travels, such as a dog or a trolley, never is."""
+    travels = body.motion > 0.45 and length(body.x - body.first_x, body.y - body.first_y) > 0.7
+    return body.belief < (_DISMISSED_AT / 2 if body.hidden > 0 else _DISMISSED_AT) and not (travels or is_torso(body))
+
+
+@kernel
 def _matters(body: Record) -> bool:
     """It moves, has the shape of someone standing, or is too new to tell."""
     if body.absent > (0.15 if is_torso(body) or not body.person else 0.3):
         return False
+    if _is_dismissed(body):
+        return _has_legs(body) and not is_moving(body)
     undecided = body.age < 0.6 and body.stayed < 0.3 and body.hidden == 0 and body.whole > 0.4
     return body.person or is_moving(body) or is_torso(body) or _has_legs(body) or undecided
 
@@ -88,8 +109,9 @@ def _matters(body: Record) -> bool:
 @kernel
 def _write(body: Record, track: Record) -> None:
     track.id, track.x, track.y, track.age, track.hidden = body.id, body.x, body.y, body.age, body.hidden
-    track.person = body.person
-    track.vx, track.vy = (0.0, 0.0) if is_fixture(body) and not is_torso(body) else (body.vx, body.vy)
+    track.person = body.person and (body.hidden <= _BRIEFLY or body.returning)
+    still = _is_dismissed(body) or (is_fixture(body) and not is_torso(body))
+    track.vx, track.vy = (0.0, 0.0) if still else (body.vx, body.vy)
     track.radius = body.radius
     if not is_torso(body) and (body.person or is_moving(body) or _has_legs(body) or body.radius > LEG_WIDTH / 2):
         track.radius = max(body.radius, BODY_RADIUS)

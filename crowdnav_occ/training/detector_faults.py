@@ -1,0 +1,78 @@
+"""What real lidars and real odometry do to a clip."""
+
+import numpy as np
+
+from crowdnav_occ.training.detector_clips import NOBODY, Clip
+from crowdnav_occ.training.detector_figures import smooth_noise
+
+
+def spoil_ranges(rng: np.random.Generator, clip: Clip, where: np.ndarray | bool = True) -> None:
+    """Add mixed pixels, noise and lost beams."""
+    ranges, faint = clip.ranges.astype(np.float32), rng.choice([0, 0.1, 0.5])
+    chance, normal = rng.random((2, *ranges.shape), np.float32), rng.standard_normal(ranges.shape, np.float32)
+    side = rng.choice([-1, 1])
+    with np.errstate(invalid="ignore"):
+        step = np.nan_to_num(np.roll(ranges, -side, axis=1) - ranges, posinf=0, neginf=0)
+        mixed = (np.abs(step) > 0.1) & (np.abs(step) < 2) & (chance[0] < rng.choice([0, 0.2, 0.6]))
+        ranges += mixed * step * chance[1]
+        if rng.random() < 0.3:  # a wide beam gives several alike
+            echo = np.roll(mixed & (step < -0.4), -side, axis=1) & (chance[0] < 0.5)
+            ranges = np.where(echo, np.roll(ranges, -side, axis=1), ranges)
+        clip.labels[where & (np.abs(ranges - clip.ranges) > 0.25)] = NOBODY
+        if rng.random() < 0.5:  # some drivers smooth along the scan
+            normal = (normal + np.roll(normal, 1, axis=1) + np.roll(normal, 2, axis=1)) / 3**0.5
+        ranges += normal * rng.uniform(0.003, 0.018) * (1 + rng.uniform(0, 0.15) * ranges.clip(0, 15))
+        # Beams are lost mostly far away and at grazing angles.
+        slant = np.abs(step).clip(0, 0.3) / 0.3
+        loss = rng.choice([0, 0.01, 0.03]) + faint * (slant + 0.3) * (ranges / clip.range_max).clip(0, 1)
+    ranges[ranges > clip.range_max] = np.inf
+    ranges[(chance[1] < loss) & np.isfinite(ranges)] = rng.choice([np.inf, np.nan])
+    clip.ranges = np.where(where, ranges, clip.ranges)
+
+
+def add_gloss(rng: np.random.Generator, clip: Clip) -> None:
+    """Glass or dark paint on one side: the wall answers only in a few patches, which travel with the robot."""
+    steps, beams = clip.ranges.shape
+    side = np.sign(clip.angles) == rng.choice([-1, 1])
+    middles = rng.choice(clip.angles[side], 3) + rng.uniform(0.01, 0.12) * smooth_noise(rng, (steps, 3), 1.5)
+    widths = rng.uniform(0.02, 0.1) * rng.uniform(-0.3, 1, (steps, 3))
+    answers = (np.abs(clip.angles - middles[..., None]) < widths[..., None]).any(axis=1)
+    clip.ranges[side & ~(answers & (rng.random((steps, beams)) < 0.85))] = np.inf
+
+
+def add_blips(rng: np.random.Generator, clip: Clip, rate: float) -> None:
+    """Grass, uneven ground and reflections: `rate` patches a sweep that flicker at one place for a moment."""
+    steps, beams = clip.ranges.shape
+    count, beam_step = rng.poisson(rate * steps / 2), clip.angles[1] - clip.angles[0]
+    first = rng.integers(steps, size=count)
+    places = clip.points(first, rng.integers(beams, size=count), rng.uniform(0.15, 1, count) ** 0.5 * clip.range_max)
+    patch = np.arange(count).repeat(8)
+    when = first[patch] + np.tile(np.arange(8), count)
+    shown = (when < steps) & (when - first[patch] < rng.geometric(0.35, count)[patch]) & (rng.random(len(when)) < 0.8)
+    patch, when = patch[shown], when[shown]
+    local = (places[patch] - clip.position[when]) * np.exp(-1j * clip.yaw[when])
+    local += rng.uniform(0.01, 0.15) * rng.normal(size=(len(when), 2)).view(complex)[:, 0]
+    widths = rng.geometric(rng.uniform(0.15, 0.5), len(when))
+    when, local = when.repeat(widths), local.repeat(widths)
+    across = np.arange(len(when)) - (widths.cumsum() - widths).repeat(widths)
+    beam = ((np.angle(local) - clip.angles[0]) / beam_step).astype(int) + across
+    distance = np.abs(local) + rng.normal(0, rng.uniform(0.01, 0.06), len(local))
+    hit = (beam >= 0) & (beam < beams) & (distance > 0.3) & (distance < clip.range_max)
+    hit[hit] = ~(clip.ranges[when[hit], beam[hit]] < distance[hit])
+    clip.ranges[when[hit], beam[hit]], clip.labels[when[hit], beam[hit]] = distance[hit], NOBODY
+
+
+def spoil_poses(rng: np.random.Generator, clip: Clip) -> None:
+    """Let the odometry lag, slip and jitter, and the robot turn during each sweep."""
+    steps, beams = clip.ranges.shape
+    badness = rng.choice([0, 0.3, 0.6, 1.0])
+    turns, moves = np.gradient(clip.yaw), np.gradient(clip.position)
+    skew = np.outer(turns, np.linspace(-0.5, 0.5, beams)) * badness * rng.uniform(-1, 1)
+    source = (np.arange(beams) + (skew / (clip.angles[1] - clip.angles[0])).round().astype(int)).clip(0, beams - 1)
+    clip.ranges, clip.labels = (np.take_along_axis(values, source, axis=1) for values in (clip.ranges, clip.labels))
+    lag = badness * (rng.normal(0, 0.06) + rng.normal(0, 0.015, steps)) / clip.dt
+    wobble = smooth_noise(rng, (steps, 1), 1.0 / clip.dt)[:, 0]
+    veer = badness * np.cumsum(rng.normal(0, 0.07) * turns + 0.025 * wobble * np.abs(moves))
+    slip = 1 + badness * (rng.normal(0, 0.07) + 1j * rng.normal(0, 0.04))
+    travelled = np.cumsum(np.diff(clip.position, prepend=clip.position[0]) * slip * np.exp(1j * veer))
+    clip.position, clip.yaw = clip.position[0] + travelled + lag * moves, clip.yaw + veer + lag * turns
