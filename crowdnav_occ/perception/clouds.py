@@ -36,7 +36,7 @@ class CloudFlattener:
         beams = 720 if len(points) >= _DENSE else 360
         sweeps = blank_sweep(-math.pi, math.tau / beams, beams, mount)
         sweeps["range_max"] = config.max_range
-        usable, in_band = _flatten(sweeps, points, rotation, tuple(floor), low, high, self._body_radius)
+        usable, in_band = _flatten(sweeps, points, rotation, floor[:], low, high, self._body_radius)
         if not usable:
             raise UnusableReading("the cloud has no usable point")
         if not in_band:

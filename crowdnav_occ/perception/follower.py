@@ -50,11 +50,9 @@ class Follower:
             slip = self._matcher.slip(sweeps)
             if any(slip):
                 _carry(self.bodies[0], self.views[0], *slip)
-        detected = given is None
         scratch = self.outline, self.view, self.pieces, self._problem
-        _update(
-            sweeps, detected, _NOTHING_GIVEN if detected else given, self.tallies, self.bodies, self.views, *scratch
-        )
+        centres = _NOTHING_GIVEN if given is None else given
+        _update(sweeps, given is None, centres, self.tallies, self.bodies, self.views, *scratch)
 
     def reset(self, rows: Any = slice(None)) -> None:
         self._stamps[rows] = -np.inf

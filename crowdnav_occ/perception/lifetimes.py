@@ -33,7 +33,7 @@ def miss(body: Record, view: Record, dt: float) -> None:
 @finite_kernel
 def _will_reappear(body: Record, view: Record) -> bool:
     for share in (0.33, 0.67, 1.0):
-        ahead = share * (_PASSING_TIME - body.hidden)
+        ahead = share * (1.5 * _PASSING_TIME - body.hidden)  # entering a shadow, a walker seems to slow down
         if look_at(view, body.x + body.vx * ahead, body.y + body.vy * ahead, 0.0, 0.0) != HIDDEN:
             return True
     return False

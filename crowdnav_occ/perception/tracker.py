@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crowdnav_occ.errors import InputError
+from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.perception.bodies import is_fixture, is_moving, is_torso, position_sigma
@@ -55,9 +55,12 @@ class Tracker:
 
 
 def _checked(detections: ArrayLike) -> np.ndarray:
-    centres = np.array(detections, np.float64, order="C")
+    try:
+        centres = np.array(detections, np.float64, order="C")
+    except (TypeError, ValueError):
+        raise UnusableReading("the detections are not pairs of numbers") from None
     if centres.size and (centres.ndim != 2 or centres.shape[1] != 2 or len(centres) > MAX_BODIES):
-        raise InputError(f"the detections' shape is {centres.shape}; (n, 2) is needed, n up to {MAX_BODIES}")
+        raise UnusableReading(f"the detections' shape is {centres.shape}; (n, 2) is needed, n up to {MAX_BODIES}")
     centres = centres.reshape(-1, 2)
     return centres[(np.abs(centres) < 1e8).all(axis=1)]
 

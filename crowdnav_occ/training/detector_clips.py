@@ -95,12 +95,13 @@ def populate(rng: np.random.Generator, clip: Clip, props: int, companion: bool) 
     places = clip.points(steps, beams, reach * np.sqrt(rng.random(300)))
     places = places[np.abs(places[:, None] - clip.position).min(axis=1) > 0.6]
 
-    starts = places[clearance(places) > 0.35][: rng.choice([1, 2, 4, 7])]
+    starts = places[clearance(places) > 0.35][: rng.choice([1, 2, 2, 4, 4, 7, 7, 20])]
     paces = np.abs(rng.normal(1.1, 0.45, len(starts))).clip(0.25, 2.6)
     paths = list(wander(rng, starts, paces, len(clip.yaw), clip.dt, clearance).T)
     drift = 0.25 * smooth_noise(rng, (len(clip.yaw), 4), 2.0 / clip.dt).view(complex)
-    if paths and rng.random() < 0.3:  # a couple
-        paths.append(paths[0] + rng.uniform(0.55, 0.9) * np.exp(2j * np.pi * rng.random()) + 0.2 * drift[:, 0])
+    for leader in paths[: rng.choice([0, 0, 1, 3])]:  # couples and groups
+        gap = rng.uniform(0.5, 0.9) * np.exp(2j * np.pi * rng.random())
+        paths += [leader + rank * gap + 0.1 * rank * drift[:, 0] for rank in (1, -1, 2)[: rng.choice([1, 1, 2, 3])]]
     if companion:
         side = clip.yaw + rng.choice(clip.angles) * 0.7
         side = np.convolve(np.pad(side, 7, "edge"), np.ones(15) / 15, "valid")

@@ -17,7 +17,7 @@ def spoil_ranges(rng: np.random.Generator, clip: Clip, where: np.ndarray | bool 
         ranges += mixed * step * chance[1]
         if rng.random() < 0.3:  # a wide beam gives several alike
             echo = np.roll(mixed & (step < -0.4), -side, axis=1) & (chance[0] < 0.5)
-            ranges = np.where(echo, np.roll(ranges, -side, axis=1), ranges)
+            ranges[echo] = np.roll(ranges, -side, axis=1)[echo]
         clip.labels[where & (np.abs(ranges - clip.ranges) > 0.25)] = NOBODY
         if rng.random() < 0.5:  # some drivers smooth along the scan
             normal = (normal + np.roll(normal, 1, axis=1) + np.roll(normal, 2, axis=1)) / 3**0.5
