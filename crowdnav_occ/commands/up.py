@@ -1,6 +1,7 @@
 """`crowdnav-occ up`: the nodes in one process. The launch files run this too."""
 
 import argparse
+from threading import Timer
 
 from crowdnav_occ.ros import NODES
 from crowdnav_occ.ros.process import add_robot_argument, add_ros_arguments, ros_session
@@ -21,7 +22,12 @@ def run(args: argparse.Namespace) -> None:
     with ros_session(args.ros_args, settings.topics, sandbox=args.sandbox or args.check) as is_interrupted:
         from crowdnav_occ.ros.host import spin, start_nodes
 
-        nodes = start_nodes(args.nodes, settings.sandboxed() if args.sandbox else settings)
+        notice = Timer(10, print, ["Still loading. A first start compiles for about two minutes."], {"flush": True})
+        notice.start()
+        try:
+            nodes = start_nodes(args.nodes, settings.sandboxed() if args.sandbox else settings)
+        finally:
+            notice.cancel()
         if args.check:
             print(f"{args.robot}: the settings and models are in order")
         else:

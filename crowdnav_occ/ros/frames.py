@@ -19,9 +19,10 @@ class Frames:
         self._static = Mailbox(node, TFMessage, "tf_static", STATIC_TRANSFORMS)
         self._moving = Mailbox(node, TFMessage, "tf", TRANSFORMS)
         self._heard: dict[str, tuple[float, float]] = {}  # a moving frame's last stamp, and when that came
+        self._polled = 0.0  # silences are judged at this time, so that answers agree until the next poll
 
     def poll(self) -> None:
-        now = self._clock.now()
+        self._polled = self._clock.now()
         for mailbox, static in ((self._static, True), (self._moving, False)):
             for link in (link for message in mailbox for link in message.transforms):
                 try:
@@ -33,7 +34,7 @@ class Frames:
                 if static:
                     self._heard.pop(child, None)
                 elif child not in self._heard or stamp != self._heard[child][0]:
-                    self._heard[child] = stamp, now
+                    self._heard[child] = stamp, self._polled
 
     def lookup(self, target: str, source: str, stamp: float | None = None) -> Transform:
         """`source`'s pose in `target`, at `stamp` or the latest. Every moving link between them must be alive."""
@@ -43,7 +44,7 @@ class Frames:
             topics = f"{self._moving.subscription.topic_name} and {self._static.subscription.topic_name}"
             raise TransformError(f"{error} (on {topics})") from None
         for frame in set(self.buffer.ancestors(target)) ^ set(self.buffer.ancestors(source)):
-            if frame in self._heard and (silence := self._clock.now() - self._heard[frame][1]) > self._timeout:
+            if frame in self._heard and (silence := self._polled - self._heard[frame][1]) > self._timeout:
                 parent = self.buffer.ancestors(frame)[1]
                 raise TransformError(f"the transform from {parent!r} to {frame!r} has been silent for {silence:.1f} s")
         return transform

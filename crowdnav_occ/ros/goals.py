@@ -37,19 +37,21 @@ class Goals:
         self.last_ending: str | None = None
 
     def take_pose(self, message: PoseStamped, on_end: Ending | None = None) -> None:
+        self._sensors.poll()
         self.end("pre-empted by a new goal")
         self.current = Goal(frame_of(message), IDENTITY, on_end)
         try:
             self.current.frame, to_frame = self._anchor(frame_of(message))
             self.current.pose = to_frame @ pose_from(message.pose, "it")
-            x, y, _ = self.locate()[0]
-            if not math.hypot(x - self._sensors.pose.x, y - self._sensors.pose.y) <= MAX_DISTANCE:  # type: ignore[union-attr]
+            base = self._sensors.odom_from(self._sensors.base_frame)
+            if not math.dist(self.locate()[0][:2], base[:2]) <= MAX_DISTANCE:
                 raise UnusableReading(f"it is farther than the limit of {MAX_DISTANCE:.0f} m")
         except UnusableReading as fault:
             self.end(f"goal in the frame {frame_of(message)!r} refused: {fault}")
 
     def take_path(self, message: Path) -> None:
         """A path that ends at the current goal guides the way there. Any other is a new goal; an empty one cancels."""
+        self._sensors.poll()
         if not message.poses:
             self.end("cancelled by an empty path")
             return
@@ -94,7 +96,6 @@ class Goals:
 
     def _anchor(self, frame: str) -> tuple[str, Transform]:
         """The frame to keep something in, and the way there. A goal left in the robot's frame would run away."""
-        self._sensors.poll()
         odom_from_frame = self._sensors.odom_from(frame)
         if self._sensors.moves_with_robot(frame):
             return self._sensors.odom_frame, odom_from_frame

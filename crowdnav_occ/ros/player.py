@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from rosgraph_msgs.msg import Clock
 
+from crowdnav_occ.control.status import Status
 from crowdnav_occ.datatypes import Odometry
 from crowdnav_occ.errors import InputError, UnusableReading
 from crowdnav_occ.evaluation.bags.recording import Moment, Recording
@@ -38,16 +39,16 @@ class Player(Feed):
         if self._next is None:
             raise InputError(f"{self._recording.bag.path}: no usable readings in that time")
         self._time, self._ticked = self._next.time, time.monotonic()
-        self._goal: tuple[float, float] | None = None
+        self._goal: tuple[float, float, float] | None = None
         self._intake.reset()
 
     def _tick(self) -> None:
         before, self._ticked = self._ticked, time.monotonic()
         if self.status is None or self._next is None:
             return
-        # Never past the next reading: when this computer is slow, time slows down rather than readings going stale.
-        self._time = min(self._time + self._rate * (self._ticked - before), self._next.time)
-        self._clock_publisher.publish(Clock(clock=time_message(EPOCH + self._time)))
+        # The clock waits for each reading: on a slow computer time slows down, rather than readings going stale.
+        self._time = min(self._time + self._rate * (self._ticked - before), self._next.time + self._rate * TICK)
+        self._clock_publisher.publish(Clock(clock=time_message(EPOCH + min(self._time, self._next.time))))
         if self._time < self._next.time:
             return
         self._play(self._next)
@@ -62,10 +63,10 @@ class Player(Feed):
         if odometry := moment.odometry or self._matched(moment):
             self.publish_odometry(stamp, odometry)
         self.publish_reading(stamp, moment.reading)
-        is_ready = not (self.status or "").startswith("stopped")
-        if moment.goal and is_ready and (self._goal is None or math.dist(moment.goal, self._goal) > NEW_GOAL):
+        is_ready = self.status == Status.UNREACHABLE or not (self.status or "").startswith("stopped")
+        if moment.goal and is_ready and (self._goal is None or math.dist(moment.goal[:2], self._goal[:2]) > NEW_GOAL):
             self._goal = moment.goal
-            self.publish_goal(stamp, Transform(*moment.goal))
+            self.publish_goal(stamp, Transform.planar(*moment.goal))
 
     def _matched(self, moment: Moment) -> Odometry | None:
         try:

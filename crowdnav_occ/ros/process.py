@@ -54,14 +54,22 @@ def ros_session(
         )
     except RuntimeError as error:
         raise InputError(" ".join(str(error).split(", at ")[0].split())) from None
-    received: list[int] = []
+    received = watched = False
 
-    def note(number: int, _: Any) -> None:
-        received.append(number)
+    def note(*_: Any) -> None:
+        nonlocal received
+        first, received = not received, True
+        if first and not watched:  # still starting, which can take minutes, and nothing has moved yet
+            raise KeyboardInterrupt
+
+    def is_interrupted() -> bool:
+        nonlocal watched
+        watched = True
+        return received
 
     previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     try:
-        yield lambda: bool(received)
+        yield is_interrupted
     finally:
         rclpy.try_shutdown()
         if not received:  # launch and the terminal may each send one, and the second must not spoil the exit

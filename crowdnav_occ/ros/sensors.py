@@ -27,6 +27,7 @@ from crowdnav_occ.ros.settings import Settings
 
 CLOCK_JUMP = 0.1  # s backwards; anything less only costs a scan
 ODOMETRY_JUMP = 1.0  # m beyond what the robot could have driven
+VELOCITY_SPAN = 0.1  # s at least, over which a velocity is worked out from poses
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Reading:
     stamp: float
     sweeps: np.ndarray  # SWEEP[1]
     odometry: Odometry  # at the stamp
-    arrived: float  # time.perf_counter()
+    heard: float  # when it came, by Timekeeper.now()
+    arrived: float  # the same by time.perf_counter(), which runs in a simulation too
 
 
 class Sensors:
@@ -159,13 +161,14 @@ class Sensors:
                 self._reset(f"the odometry jumped by {moved:.1f} m")
         self._has_twist = self._has_twist or bool(pose.vx or pose.vy or pose.wz)
         if self.pose is not None and not self._has_twist:  # some drivers fill in only the pose
-            pose = _with_velocity(pose, self.pose, stamp - self.odometry.stamp)
+            earlier = min(self.odometry.stamp, stamp - VELOCITY_SPAN)
+            pose = _with_velocity(pose, self._history.at(earlier), stamp - earlier)
         self.pose, (self.odom_frame, self.base_frame) = pose, frames
         self._history.add(stamp, pose)
         self.odometry.accept(stamp)
 
     def _take_reading(self, message: Message) -> None:
-        arrived = time.perf_counter()
+        heard, arrived = self.clock.now(), time.perf_counter()
         self._poll_odometry()
         if not self._is_news(message, self.lidar):
             return
@@ -179,8 +182,9 @@ class Sensors:
             return
         self.lidar.accept(reading.stamp)
         header = Header(stamp=message.header.stamp, frame_id=self.odom_frame)
+        taken = Reading(header, reading.stamp, sweeps, odometry, heard, arrived)
         for listener in self.on_reading:
-            listener(Reading(header, reading.stamp, sweeps, odometry, arrived))
+            listener(taken)
 
     def _mount(self, lidar_frame: str, stamp: float) -> Mount:
         if any(self._robot.lidar_mount) or lidar_frame == self.base_frame:

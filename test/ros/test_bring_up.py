@@ -89,14 +89,17 @@ def test_a_users_tracker_with_stamps_of_its_own_takes_the_place_of_the_shipped_o
         fields = [("id", "u2"), *((name, "f4") for name in ("x", "y", "vx", "vy"))]
         person = np.array([(42, X + 1, Y + 3, 0.0, 0.0)], fields)
         Rig.publish_reading(rig, stamp, scan)
-        tracks.publish(records_message(header_message(stamp + 0.03, frame), person))
+        tracks.publish(records_message(header_message(stamp + offset, frame), person))
 
-    frame = "odom"
+    frame, offset = "odom", 0.03
     with Stack(groups=[("occupancy", "predictor", "policy")]) as stack, Rig(stack) as rig:
         tracks, forecasts = rig.create_publisher(PointCloud2, "crowdnav/tracks", 1), watch_forecasts(rig)
         rig.publish_reading = publish_with_tracks
         rig.begin().set_off()
         assert forecasts[-1]["id"].tolist() == [42]
+        offset = -0.6  # punctual, but about a past that is too far off to drive on
+        rig.run(1.5)
+        assert set(rig.commands_since(rig.time - 1)) == {STOP} and "lag behind" in rig.status
         frame = "camera"
         rig.run(0.3)
         assert rig.command == STOP and "in the frame 'camera'" in rig.status

@@ -43,9 +43,13 @@ class PolicyNode(ManagedNode):
         inputs = [sensors.lidar, sensors.odometry, *self._briefer.inputs]
         self._monitor = Monitor(self, sensors.clock, inputs, self._base.complaint)
         self._markers, self._route = Outlet(self, MarkerArray, "crowdnav/markers"), Outlet(self, Path, "crowdnav/route")
-        self._faults: list[Callable[[], str | None]] = [sensors.fault, self._briefer.fault, self._goals.fault]
+        self._faults: list[Callable[[], str | None]] = [
+            sensors.fault,
+            self._briefer.fault,
+            self._lag,
+            self._goals.fault,
+        ]
         self._briefing: Briefing | None = None
-        self._decided = -math.inf
         self._emergency = False
 
         self.create_subscription(PoseStamped, "goal_pose", self._take_pose, RELIABLE)
@@ -74,8 +78,7 @@ class PolicyNode(ManagedNode):
         self._monitor.say("stopped: the policy node has exited")
 
     def _decide(self, briefing: Briefing) -> None:
-        reading, now = briefing.reading, self._sensors.clock.now()
-        self._briefing, self._decided = briefing, now
+        self._briefing, reading = briefing, briefing.reading
         hold = self._reason_to_hold()
         engaged = self._goals.current is not None
         goal, path = self._goals.locate() if engaged and not hold else (None, None)
@@ -98,8 +101,6 @@ class PolicyNode(ManagedNode):
     def _watch(self) -> None:
         """At the command rate: repeat the last command for as long as everything that it rests on is fresh."""
         hold = self._reason_to_hold()
-        if not hold and self._sensors.clock.now() - self._decided > self._settings.ros.input_timeout:
-            hold = "the latent and the forecasts lag behind the lidar", ERROR
         if hold or self._goals.current is None:
             self._stand(hold)
         else:
@@ -111,6 +112,12 @@ class PolicyNode(ManagedNode):
         if not self.active:
             return "the policy node is not active", WARN
         return next(((fault, ERROR) for check in self._faults if (fault := check())), None)
+
+    def _lag(self) -> str | None:
+        """A command is as old as the reading that it answers, however lately it was worked out."""
+        heard = self._briefing.reading.heard if self._briefing else -math.inf
+        is_late = self._sensors.clock.now() - heard > self._settings.ros.input_timeout
+        return "the latent or the forecasts lag behind the lidar" if is_late else None
 
     def _stand(self, hold: tuple[str, bytes] | None) -> None:
         engaged = self._goals.current is not None
@@ -177,14 +184,14 @@ class PolicyNode(ManagedNode):
 
     def _report(self) -> None:
         self._monitor.report()
-        if self._sensors.clock.now() - self._decided > self._settings.ros.input_timeout:
+        if self._lag():
             self._markers.offer(self._sketch)  # the status matters most when no scans come
 
     def _sketch(self) -> MarkerArray:
         sensors = self._sensors
         sketch, pose = Sketch(sensors.odom_frame or "odom"), sensors.pose or Odometry(0.0, 0.0, 0.0)
         sketch.robot(pose, self._settings.robot.radius, self._base.command, self._monitor.status)
-        if self._briefing and not sensors.fault():
+        if self._briefing and not self._lag():
             sketch.people(filled(self._briefing.forecasts), self._pilot.attention, pose)
         if self._goals.current and not self._goals.fault():
             sketch.goal(*self._goals.locate()[0][:2])
