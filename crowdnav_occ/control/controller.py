@@ -24,13 +24,14 @@ from crowdnav_occ.control.route import ROUTE, is_unreachable, sub_goal, update_r
 from crowdnav_occ.control.situation import NEAREST, SECTORS, SITUATION
 from crowdnav_occ.control.status import Code
 from crowdnav_occ.control.surroundings import can_see, gather_obstacles, gather_tracks, to_base
-from crowdnav_occ.geometry import clamp, length, rotate, wrap_angle
+from crowdnav_occ.geometry import clamp, distance_to_segment, length, rotate, wrap_angle
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.perception.sweep import MAX_BEAMS
 from crowdnav_occ.perception.tracks import FUTURE_STEPS
 
 _POLICY_PERIOD = 0.09  # s; a little under a tenth, so that a jittering 10 Hz lidar steps it on every scan
 _LONGEST_PERIOD = 0.3
+_BERTH = 0.3  # m; a waiting robot lets the driver dodge anyone who is predicted to come this close
 _WAITING_DISTANCE = 0.9  # m from the robot's edge to a goal that somebody stands on
 
 
@@ -117,6 +118,17 @@ def _at_goal(situation: Record, sweep: Record, heading: float, tolerance: float)
 
 
 @kernel
+def _is_in_somebodys_way(situation: Record) -> bool:
+    for slot in range(situation.tracks):
+        x, y = situation.track_x[slot], situation.track_y[slot]
+        reach = situation.limits.radius + situation.track_radius[slot] + _BERTH
+        closest = distance_to_segment(situation.x, situation.y, float(x[0]), float(y[0]), float(x[-1]), float(y[-1]))
+        if closest < min(reach, length(x[0] - situation.x, y[0] - situation.y) - _BERTH):
+            return True
+    return False
+
+
+@kernel
 def _propose(
     situation: Record, sweep: Record, route: Record, goal: Record, tolerance: float, heading_tolerance: float
 ) -> tuple[Velocity, int]:
@@ -127,12 +139,9 @@ def _propose(
         command = ramped(situation, wanted)
         still_braking = code == Code.ARRIVED and speed_of(command) + abs(command[2]) > 1e-9
         return command, Code.DRIVING.value if still_braking else code
-    if (
-        situation.goal_taken
-        and situation.remaining < situation.limits.radius + _WAITING_DISTANCE
-        and situation.intent.cos > -0.3
-    ):
-        return command_for(situation, 1.0, 0.0, 0.0), Code.WAITING.value  # it may still back away from somebody
+    near_goal = situation.remaining < situation.limits.radius + _WAITING_DISTANCE
+    if situation.goal_taken and near_goal and not _is_in_somebodys_way(situation):
+        return command_for(situation, 1.0, 0.0, 0.0), Code.WAITING.value
     if is_unreachable(route):
         return ramped(situation, (0.0, 0.0, 0.0)), Code.UNREACHABLE.value
     return command_for(
@@ -162,7 +171,7 @@ def _command(
             x, y = rotate(situation.ahead_x, situation.ahead_y, intent.share * intent.cos, intent.share * intent.sin)
             situation.aim_x, situation.aim_y = rotate(x, y, math.cos(sweep.yaw), math.sin(sweep.yaw))
         command, code = _propose(situation, sweep, routes[row], goals[row], tolerance, heading_tolerance)
-        if guarded and (command[0] != 0 or command[1] != 0):
+        if guarded and max(speed_of(command), length(situation.vx, situation.vy)) > 0:
             command, verdict = guard(situation, sweep, memories[row], command, scores[row], margin, points)
             code = code if verdict == Code.DRIVING else verdict
         situation.code = code

@@ -23,7 +23,7 @@ from crowdnav_occ.perception.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 
 _TICK = 0.05  # s
 _MAX_TICKS = 120
-_REACTION = 0.05  # s that a command may stay in force beyond its period
+_REACTION = 0.1  # s that a command may stay in force beyond its period
 _BRAKING_SHARE = 0.9  # of the limit that it counts on
 _SIGMAS = 0.5  # of a forecast, kept as a gap
 _CREEPING = 0.02  # m/s
@@ -51,7 +51,7 @@ def _nearby_points(situation: Record, sweep: Record, memory: Record, reach: floa
     cos, sin = math.cos(sweep.yaw), math.sin(sweep.yaw)
     for index in range(memory.count):
         x, y = rotate(memory.x[index] - sweep.x, memory.y[index] - sweep.y, cos, -sin)
-        if length(x - situation.x, y - situation.y) < reach and not is_outdated(sweep, x, y):
+        if length(x - situation.x, y - situation.y) < reach and (memory.grace[index] or not is_outdated(sweep, x, y)):
             points[count, 0], points[count, 1] = x, y
             count += 1
     return count
@@ -92,6 +92,8 @@ def _nears_somebody(situation: Record, pose: Velocity, velocity: Velocity, time:
 @kernel
 def _verdict(situation: Record, sweep: Record, command: Velocity, points: np.ndarray, count: int, least: float) -> int:
     """DRIVING for a safe command, else what is wrong with it. `least` is the distance to keep from the points."""
+    if speed_of(command) == 0 and length(situation.vx, situation.vy) < _CREEPING:
+        return Code.DRIVING.value
     if speed_of(command) > 1e-6 and not can_see(sweep, math.atan2(command[1], command[0])):
         return Code.UNSEEN.value
     pose, velocity = (situation.x, situation.y, situation.yaw), (situation.vx, situation.vy, situation.wz)
@@ -195,7 +197,7 @@ def guard(
     if verdict == Code.DRIVING:
         return command, code
 
-    best, best_cost, top_score = (0.0, 0.0, command[2]), np.inf, scores.max()
+    best, best_cost, top_score = (0.0, 0.0, 0.0), np.inf, scores.max()  # the stop that the last scan proved safe
     for option in range(COUNT + 4):
         if option < COUNT:
             intent = MANOEUVRES[option]
@@ -207,7 +209,7 @@ def guard(
         cost += 0.3 * abs(other[2] - command[2]) / limits.max_turn_rate
         if cost < best_cost and _verdict(situation, sweep, other, points, count, least) == Code.DRIVING:
             best, best_cost = other, cost
-    if speed_of(best) < _CREEPING:
+    if max(speed_of(best), length(situation.vx, situation.vy)) < _CREEPING:
         # The nearest safe command would be the same on every scan from now on, so turn to where there is room.
         way = _way_out(situation, scores, points, count, least)
         if way >= 0:

@@ -7,10 +7,13 @@ import numpy as np
 from crowdnav_occ.control.situation import STATIC
 from crowdnav_occ.geometry import length, rotate
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sweep import beam_towards, clear_range, hit_point
+from crowdnav_occ.perception.sweep import beam_towards, clear_range, free_beyond, hit_point
 
 MAX_POINTS = 6000
-MEMORY = np.dtype([("count", "i8"), ("horizon", "f8"), ("x", "f8", MAX_POINTS), ("y", "f8", MAX_POINTS)])
+MEMORY = np.dtype(
+    [("count", "i8"), ("horizon", "f8"), ("x", "f8", MAX_POINTS), ("y", "f8", MAX_POINTS), ("grace", "u1", MAX_POINTS)],
+    align=True,
+)
 
 FORGET_BEYOND = 25.0  # m
 _SPACING = 0.08  # m between points
@@ -18,6 +21,10 @@ _NOTICE_WITHIN = 8.0  # m
 _REFRESH_WITHIN = 2.5  # m; this near, beams are dense enough to replace what was there, so drift does not pile up
 _SLACK = 0.15  # m of disagreement between a point and a return that is still the same surface
 _EDGE = 0.4  # m between neighbouring beams' ranges
+# A thin thing can slip between the beams, so a nearby point outlasts this many looks that see through it.
+_GRACE = 6
+_EXACT_WITHIN = 1.0  # m; this near, an edge is kept for as long although its cell is taken
+_BYSTANDER = 0.7  # m from a track within which a point gets none, as it may be a swinging leg
 CELLS = 2 * int(_NOTICE_WITHIN / _SPACING) + 2
 
 
@@ -46,7 +53,24 @@ def is_outdated(sweep: Record, x: float, y: float) -> bool:
 
 
 @kernel
-def remember(memory: Record, sweep: Record, hit: np.ndarray, taken: np.ndarray) -> None:
+def _is_beside_a_track(situation: Record, x: float, y: float) -> bool:
+    for slot in range(situation.tracks):
+        if (
+            length(situation.track_x[slot, 0] - x, situation.track_y[slot, 0] - y)
+            < situation.track_radius[slot] + _BYSTANDER
+        ):
+            return True
+    return False
+
+
+@kernel
+def _is_close_edge(sweep: Record, beam: int) -> bool:
+    beside = max(clear_range(sweep, max(beam - 1, 0)), clear_range(sweep, min(beam + 1, sweep.count - 1)))
+    return sweep.ranges[beam] < min(_EXACT_WITHIN, beside - _EDGE)
+
+
+@kernel
+def remember(memory: Record, sweep: Record, situation: Record, taken: np.ndarray) -> None:
     """Drop what the sweep sees through and add its static returns. `taken` is (CELLS, CELLS) of scratch space."""
     cos, sin = math.cos(sweep.yaw), math.sin(sweep.yaw)
     taken[:] = False
@@ -58,13 +82,19 @@ def remember(memory: Record, sweep: Record, hit: np.ndarray, taken: np.ndarray) 
         distance = length(x, y)
         if distance > memory.horizon:
             continue
-        if distance > _NOTICE_WITHIN or (not is_outdated(sweep, x, y) and _claim(taken, x, y)):
-            memory.x[count], memory.y[count] = memory.x[index], memory.y[index]
+        grace, kept = int(memory.grace[index]), distance > _NOTICE_WITHIN or not is_outdated(sweep, x, y)
+        if not kept and grace > 0 and distance < _REFRESH_WITHIN and free_beyond(sweep, x, y) > _EDGE:
+            grace, kept = grace - 1, True
+        if kept and distance < _NOTICE_WITHIN and not _claim(taken, x, y):
+            grace, kept = grace - 1, grace > 0 and distance < _EXACT_WITHIN
+        if kept:
+            memory.x[count], memory.y[count], memory.grace[count] = memory.x[index], memory.y[index], grace
             count += 1
     for beam in range(sweep.count):
-        if sweep.ranges[beam] < np.inf and hit[beam] == STATIC and count < MAX_POINTS:
+        if sweep.ranges[beam] < np.inf and situation.hit[beam] == STATIC and count < MAX_POINTS:
             x, y = hit_point(sweep, beam)
-            if length(x, y) < _NOTICE_WITHIN and _claim(taken, x, y):
+            if length(x, y) < _NOTICE_WITHIN and (_claim(taken, x, y) or _is_close_edge(sweep, beam)):
+                memory.grace[count] = 0 if _is_beside_a_track(situation, x, y) else _GRACE
                 x, y = rotate(x, y, cos, sin)
                 memory.x[count], memory.y[count] = sweep.x + x, sweep.y + y
                 count += 1

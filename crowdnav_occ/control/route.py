@@ -58,10 +58,11 @@ def update_route(
         route.next_look = route.next_plan = -np.inf
         route.blocked_for, route.second_try = 0.0, False
     route.goal_x, route.goal_y = goal.x, goal.y
-    if sweep.stamp < route.next_look:
+    # On its first scan the tracker cannot yet tell people from walls.
+    if sweep.stamp < route.next_look or situation.sent == 0:
         return
     route.next_look = sweep.stamp + _LOOK_PERIOD
-    remember(memory, sweep, situation.hit, scratch)
+    remember(memory, sweep, situation, scratch)
     radius = situation.limits.radius
     if clearance_along(memory, sweep.x, sweep.y, goal.x, goal.y) > radius + max(_STRAIGHT_GAP, margin):
         route.nodes, route.blocked_for, route.next_plan = 0, 0.0, -np.inf

@@ -57,8 +57,16 @@ def street(rng: Random, tape: np.ndarray) -> Scene:
             continue
         window = tape[max(frame - 160, 0) : frame + 160 : 8]
         visited = window[window["id"] > 0]
+        later = tape[frame + 24 : frame + 120 : 8]
+        later = later[later["id"] > 0]
         for _ in range(30):
             start, goal = (visited[rng.randrange(len(visited))].item()[1:] for _ in range(2))
-            if math.dist(start, goal) > 7 and np.hypot(now["x"] - start[0], now["y"] - start[1]).min() > 1.6:
+            # Nobody may be upon the start already, or stand on the goal for most of the episode.
+            standing = np.count_nonzero(np.hypot(later["x"] - goal[0], later["y"] - goal[1]) < 0.6) > 4
+            if (
+                math.dist(start, goal) > 7
+                and np.hypot(now["x"] - start[0], now["y"] - start[1]).min() > 2.2
+                and not standing
+            ):
                 rows = np.flatnonzero(tape["id"][frame : frame + _GAP].any(axis=0))[-1] + 1
                 return Scene(start, goal, model=CrowdModel.RECORDED, people=int(rows), frame=frame)

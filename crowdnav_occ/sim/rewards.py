@@ -11,8 +11,8 @@ from crowdnav_occ.sim.world import World
 
 _CONTACT = {Outcome.WALKED_INTO: -10.0, Outcome.DROVE_INTO_PERSON: -12.0, Outcome.HIT_OBSTACLE: -12.0}
 _CONTACT_BY_OUTCOME = np.array([_CONTACT.get(outcome, 0.0) for outcome in Outcome])
-_LOST_SECOND = 0.12
-_PERSON_SPACE, _OBSTACLE_SPACE = 0.35, 0.15  # m
+_LOST_SECOND = np.array([0.09, 0.22])  # differential, holonomic: a base that can sidestep needs less caution
+_PERSON_SPACE, _OBSTACLE_SPACE = 0.28, 0.15  # m
 _CROWDING = 3.0  # for each second at no gap
 _CHANGE = 0.03
 
@@ -33,11 +33,10 @@ def lost_time(
     """Zero for driving straight at top speed; costs for delay, closeness, dithering and contact."""
     episodes, dt = world.episodes, world.episodes["period"]
     lost = dt - _progress(situations, _moved(world, position, yaw)) / world.limits["max_speed"]
+    lost *= _LOST_SECOND[situations["limits"]["holonomic"].astype(int)]
     closeness = (1 - episodes["person_gap"] / _PERSON_SPACE).clip(0, 1) ** 2
     closeness += 0.5 * (1 - episodes["obstacle_gap"] / _OBSTACLE_SPACE).clip(0, 1) ** 2
-    return (
-        _CONTACT_BY_OUTCOME[episodes["outcome"]] - _LOST_SECOND * lost - _CROWDING * closeness * dt - _CHANGE * change
-    )
+    return _CONTACT_BY_OUTCOME[episodes["outcome"]] - lost - _CROWDING * closeness * dt - _CHANGE * change
 
 
 def paper(

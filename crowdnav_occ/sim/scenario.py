@@ -22,6 +22,8 @@ Hardware = Literal["benchmark", "wheeled", "varied"]
 
 _MIX = {"benchmark": 50, "plaza": 11, "street": 14, "corridor": 11, "corner": 4, "lobby": 7, "rooms": 3}
 _WHEELED_ROBOT, _WHEELED_LIDAR = Robot(), Lidar()
+# At half the rate, the same computing buys twice the driving.
+_SLOW_LIDAR, _SLOW_LIDAR_SHARE = Lidar(period=0.2), 0.6
 _TOO_SLOW_TO_DODGE = 0.55  # m/s
 
 
@@ -73,13 +75,15 @@ class Scenario(Episodes):
         if place == "mixed":
             place = rng.choices(list(_MIX), list(_MIX.values()))[0]
             place = "plaza" if place == "street" and self.data is None else place
-            blend = [6, 3, 1.5] if place == "benchmark" else [0, 4, 6]
+            blend = [4.5, 4, 1.5] if place == "benchmark" else [0, 4, 6]
             hardware = self.hardware or rng.choices(["benchmark", "wheeled", "varied"], blend)[0]  # type: ignore[assignment]
         if hardware == "varied":
             robot, lidar = random_robot(rng), random_lidar(rng)
         else:
             named = hardware == "benchmark"
             robot, lidar = (BENCHMARK_ROBOT, BENCHMARK_LIDAR) if named else (_WHEELED_ROBOT, _WHEELED_LIDAR)
+            if self.place == "mixed" and not named and rng.random() < _SLOW_LIDAR_SHARE:
+                lidar = _SLOW_LIDAR
         robot, lidar = self.robot or robot, self.lidar or lidar
 
         if place == "street":

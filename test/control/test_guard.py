@@ -9,15 +9,15 @@ from crowdnav_occ.control.status import Code
 from crowdnav_occ.sim.fleet import Fleet
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.scene import Scene, Walker
-from crowdnav_occ.sim.state import Outcome
+from crowdnav_occ.sim.state import MAX_POSTS, Outcome
 from crowdnav_occ.sim.world import World
 
 STRAIGHT = int(np.argmax(MANOEUVRES["cos"] * MANOEUVRES["share"]))
 
 
-def recklessly(world, guarded, steps, choose):
+def recklessly(world, guarded, steps, choose, routing=True):
     """Each robot's first outcome, and every command and code."""
-    fleet, robots = Fleet(world, guarded=guarded), len(world.seeds)
+    fleet, robots = Fleet(world, routing=routing, guarded=guarded), len(world.seeds)
     outcomes, commands, codes = np.zeros(robots, int), [], []
     for step in range(steps):
         fleet.perceive()
@@ -34,6 +34,11 @@ def test_random_robots_driven_at_random_touch_nothing_and_keep_their_limits(plac
     hits = {}
     for guarded in (False, True):
         world = World(Scenario(place=place, hardware="varied", people=0), robots=48)
+        for row, setup in world.setups.items():
+            # A simulated wall has no thickness, so from straight ahead no lidar sees its end. A real one has some.
+            ends = [(*wall[end : end + 2], 0.015) for wall in setup.scene.walls for end in (0, 2)]
+            setup.scene.posts += ends[: MAX_POSTS - len(setup.scene.posts)]
+            world.begin(setup, row, seed=row)
         outcomes, commands, _ = recklessly(world, guarded, 200, lambda step: choices[step // 20])
         hits[guarded] = np.count_nonzero(outcomes == Outcome.HIT_OBSTACLE)
     assert hits[False] > 20 and hits[True] == 0
@@ -53,7 +58,7 @@ def test_blind_driver_is_kept_from_driving_into_people():
 
 def test_it_says_what_is_in_the_way():
     wall = Scene((0, 0), (5, 0), box(0.35, -2, 1, 2))
-    _, commands, codes = recklessly(staged(wall), True, 1, lambda _: [STRAIGHT])
+    _, commands, codes = recklessly(staged(wall), True, 1, lambda _: [STRAIGHT], routing=False)
     assert commands[0, 0, 0] <= 0 and codes[0, 0] == Code.OBSTACLE
     crossing = Scene((0, 0), (9, 0), walkers=[Walker((3, -3.3), [(3, -3.3), (3, 9)], 1, 1.0)])
     outcomes, _, codes = recklessly(staged(crossing), True, 60, lambda _: [STRAIGHT])
