@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.geometry import length
+from crowdnav_occ.geometry import clamp, length
 from crowdnav_occ.jit import Record, finite_kernel
 from crowdnav_occ.perception.assignment import MAX_PAIRS, solve
 from crowdnav_occ.perception.bodies import is_fixture, is_moving, is_torso
@@ -58,7 +58,10 @@ def _cost(outline: Record, piece: Record, body: Record) -> float:
     surprise = along**2 / long_variance + across**2 / variance
     if surprise > _GATE:
         return 0.0
+    # What is new, or judged to be a flicker, may not exist, and should not take a person's legs.
     unproven = 2.0 / body.sightings
+    if body.sightings > 1 and not is_fixture(body):
+        unproven += clamp(-body.belief, 0.0, 3.0)
     return surprise + math.log(variance * long_variance / 0.15**4) + extra + unproven - _NEW_BODY_COST
 
 

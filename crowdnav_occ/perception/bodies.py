@@ -32,6 +32,7 @@ BODY = np.dtype(
         ("other", "i4"),
         *((name, "f8") for name in _REALS),
         ("person", "?"),
+        ("proven", "?"),  # the judge has been sure of it
         ("returning", "?"),  # hidden, but on course to come back into view
         ("memory", "f4", MEMORY_SIZE),  # the judge's
     ],
@@ -110,3 +111,9 @@ def running_share(body: Record, dt: float, memory: float) -> float:
 @finite_kernel
 def position_sigma(body: Record) -> float:
     return math.sqrt(body.position_variance)
+
+
+@finite_kernel
+def travel(body: Record) -> float:
+    """How far it is from where it was first seen."""
+    return length(body.x - body.first_x, body.y - body.first_y)

@@ -6,7 +6,7 @@ import numpy as np
 
 from crowdnav_occ.geometry import clamp, length
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.bodies import is_moving
+from crowdnav_occ.perception.bodies import is_moving, travel
 from crowdnav_occ.perception.change import KEPT_SWEEPS
 from crowdnav_occ.perception.follower import MAX_BODIES, Follower
 
@@ -97,7 +97,7 @@ def _describe_body(body: Record, outline: Record, cue: Record) -> None:
     cue.distance, cue.spacing = min(distance, 12.0) / 4, min(20 * distance * outline.step, 3.0)
     cue.hidden, cue.absent, cue.age = min(2 * body.hidden, 3.0), 4 * body.absent, min(body.age, 2.0)
     cue.speed, cue.speed_doubt = min(length(body.vx, body.vy), 3.0), 2 * math.sqrt(body.velocity_variance)
-    cue.travel = min(length(body.x - body.first_x, body.y - body.first_y), 2.0)
+    cue.travel = min(travel(body), 2.0)
     cue.girth = 4 * body.girth
     cue.motion, cue.paired, cue.radius = 3 * body.motion, body.paired, 4 * body.radius
 

@@ -8,14 +8,16 @@ import numpy as np
 from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import Record, finite_kernel
 from crowdnav_occ.model_file import load_model
-from crowdnav_occ.perception.bodies import MEMORY_SIZE
+from crowdnav_occ.perception.bodies import MEMORY_SIZE, travel
 from crowdnav_occ.perception.cues import CUE_NAMES, CueReader
 from crowdnav_occ.perception.follower import Follower
 from crowdnav_occ.perception.pieces import LEG_WIDTH
 
-_NAMED_AT = 0.5  # log odds, over two sightings, at which a body becomes a person,
-_SURE_AT = 2.0  # or in one,
-_UNNAMED_AT = -2.0  # and at which it ceases to be one
+# Log odds. They lean towards no, because people are commoner in the training clips than in most places.
+_NAMED_AT = 1.0  # over two sightings
+_SURE_AT = 2.5  # in one
+_PROVEN_AT = 4.0
+_UNNAMED_AT = -3.0  # once proven, so that someone who stops stays a person; until then, 0
 _ARMS_REACH = 0.8  # m
 
 Layer = tuple[np.ndarray, np.ndarray]  # weights (inputs, outputs) and biases
@@ -72,8 +74,9 @@ def _judge(cues: np.ndarray, bodies: np.ndarray, embed: Layer, take: Layer, reca
         if body.main >= 0:
             _apply(decide, body.memory, belief)
             earlier, body.belief = body.belief, belief[0]
+            body.proven = body.belief > (_UNNAMED_AT if body.proven else _PROVEN_AT)
             if body.person:
-                body.person = body.belief > _UNNAMED_AT
+                body.person = body.belief > (_UNNAMED_AT if body.proven else 0.0)
             elif min(body.belief, (body.belief + earlier) / 2) > _NAMED_AT or body.belief > _SURE_AT:
                 body.person = _earns_name(body, bodies[:index])
 
@@ -83,7 +86,7 @@ def _earns_name(body: Record, older: np.ndarray) -> bool:
     """Shape alone never makes a person, nor does one glimpse, nor being a small thing beside someone's torso."""
     if body.age < 0.19 or body.sightings < 2:
         return False
-    if body.motion < 0.01 and length(body.x - body.first_x, body.y - body.first_y) < 0.15:
+    if body.motion < 0.01 and travel(body) < 0.15:
         return False
     for index in range(len(older)):
         elder = older[index]

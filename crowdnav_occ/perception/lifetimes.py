@@ -27,7 +27,7 @@ def miss(body: Record, view: Record, dt: float) -> None:
         body.id = 0
     elif is_fixture(body):
         body.vx = body.vy = 0.0
-    body.returning = body.person and body.hidden < min(_PASSING_TIME, known) and _will_reappear(body, view)
+    body.returning = body.proven and body.hidden < min(_PASSING_TIME, known) and _will_reappear(body, view)
 
 
 @finite_kernel
@@ -118,7 +118,7 @@ def merge_doubles(bodies: np.ndarray) -> None:
 
 @finite_kernel
 def _inherit_name(heir: Record, named: Record) -> None:
-    heir.id, heir.person, heir.belief = named.id, True, named.belief
+    heir.id, heir.person, heir.proven, heir.belief = named.id, True, named.proven, named.belief
     for unit in range(len(heir.memory)):
         heir.memory[unit] = named.memory[unit]
 

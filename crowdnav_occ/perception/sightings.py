@@ -29,7 +29,8 @@ def begin_body(body: Record, number: int, piece: Record) -> None:
     body.radius, body.radius_variance = piece.radius, 1.0
     body.stance_x = body.stance_y = body.age = body.motion = 0.0
     body.round = body.paired = body.whole = body.stayed = body.girth = 0.0
-    body.first_x, body.first_y, body.belief, body.person = piece.x, piece.y, 0.0, False
+    body.first_x, body.first_y, body.belief = piece.x, piece.y, 0.0
+    body.person = body.proven = False
     for unit in range(MEMORY_SIZE):
         body.memory[unit] = 0.0
 

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.bodies import is_fixture, is_moving, is_torso, position_sigma
+from crowdnav_occ.perception.bodies import is_fixture, is_moving, is_torso, position_sigma, travel
 from crowdnav_occ.perception.follower import MAX_BODIES, Follower
 from crowdnav_occ.perception.judge import Judge
 from crowdnav_occ.perception.pieces import BODY_RADIUS, LEG_WIDTH
@@ -94,7 +93,7 @@ def _has_legs(body: Record) -> bool:
 @kernel
 def _is_dismissed(body: Record) -> bool:
     """The judge is sure that it is clutter. Something that plainly travels, such as a dog or a trolley, never is."""
-    travels = body.motion > 0.45 and length(body.x - body.first_x, body.y - body.first_y) > 0.7
+    travels = body.motion > 0.45 and travel(body) > 0.7
     return body.belief < (_DISMISSED_AT / 2 if body.hidden > 0 else _DISMISSED_AT) and not (travels or is_torso(body))
 
 

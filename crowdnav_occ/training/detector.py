@@ -87,7 +87,9 @@ def _make_clip(rng: np.random.Generator, kind: str, empty: list[Clip], walked: l
     clip = simulated_clip(rng, outdoors)
     if not outdoors and rng.random() < 0.25:
         add_gloss(rng, clip)
-    populate(rng, clip, props=int(rng.integers(4 if outdoors else 20)), companion=rng.random() < (0.7 if outdoors else 0.2))
+    populate(
+        rng, clip, props=int(rng.integers(4 if outdoors else 20)), companion=rng.random() < (0.7 if outdoors else 0.2)
+    )
     spoil_ranges(rng, clip)
     add_blips(rng, clip, rng.choice([0, 2, 6, 15] if outdoors else [0, 0, 0.5]))
     spoil_poses(rng, clip)
