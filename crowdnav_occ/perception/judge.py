@@ -8,7 +8,7 @@ import numpy as np
 from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import Record, finite_kernel
 from crowdnav_occ.model_file import load_model
-from crowdnav_occ.perception.bodies import MEMORY_SIZE, travel
+from crowdnav_occ.perception.bodies import MEMORY_SIZE, is_fixture, travel
 from crowdnav_occ.perception.cues import CUE_NAMES, CueReader
 from crowdnav_occ.perception.follower import Follower
 from crowdnav_occ.perception.pieces import LEG_WIDTH
@@ -61,6 +61,8 @@ def _judge(cues: np.ndarray, bodies: np.ndarray, embed: Layer, take: Layer, reca
     new, old = np.empty_like(take[1]), np.empty_like(recall[1])
     for index in range(len(cues)):
         body = bodies[index]
+        if body.proven and body.belief > _NAMED_AT and is_fixture(body) and body.main >= 0:
+            continue  # someone who walked here and stands; the network has never seen a wait longer than a clip
         _apply(embed, cues[index], features)
         for unit in range(len(features)):
             features[unit] = max(features[unit], 0.0)

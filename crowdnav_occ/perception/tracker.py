@@ -33,15 +33,16 @@ class Tracker:
         self._judge = Judge(self._follower, model) if robots == 1 else None
         self._tracks = np.zeros((robots, MAX_TRACKS), TRACK)
 
-    def update(self, sweeps: np.ndarray, detections: ArrayLike | None = None) -> np.ndarray:
+    def update(self, sweeps: np.ndarray, detections: ArrayLike | None = None, from_base: bool = False) -> np.ndarray:
         """TRACK[robots, MAX_TRACKS] for SWEEP[robots]; the next call overwrites it.
 
-        `detections` is (n, 2) people in the odometry frame, from another detector, for a single robot.
+        `detections` is (n, 2) people from another detector, for a single robot: in the odometry frame, or with
+        `from_base` in the base frame.
         """
         follower = self._follower
         if len(sweeps) != len(self._tracks) or (detections is not None and len(sweeps) != 1):
             raise ValueError("the tracker takes one sweep for each robot, and detections only for a single robot")
-        follower.update(sweeps, None if detections is None else _checked(detections))
+        follower.update(sweeps, None if detections is None else _centres(detections, sweeps[0], from_base))
         if self._judge and detections is None:
             self._judge.update(float(sweeps["stamp"][0]))
         else:
@@ -53,7 +54,8 @@ class Tracker:
         self._follower.reset(rows)
 
 
-def _checked(detections: ArrayLike) -> np.ndarray:
+def _centres(detections: ArrayLike, sweep: Record, from_base: bool) -> np.ndarray:
+    """The finite detections, (n, 2) in the odometry frame."""
     try:
         centres = np.array(detections, np.float64, order="C")
     except (TypeError, ValueError):
@@ -61,7 +63,10 @@ def _checked(detections: ArrayLike) -> np.ndarray:
     if centres.size and (centres.ndim != 2 or centres.shape[1] != 2 or len(centres) > MAX_BODIES):
         raise UnusableReading(f"the detections' shape is {centres.shape}; (n, 2) is needed, n up to {MAX_BODIES}")
     centres = centres.reshape(-1, 2)
-    return centres[(np.abs(centres) < 1e8).all(axis=1)]
+    centres = centres[(np.abs(centres) < 1e8).all(axis=1)]
+    if from_base:
+        return (centres.view(complex) * np.exp(1j * sweep["yaw"]) + complex(sweep["x"], sweep["y"])).view(np.float64)
+    return centres
 
 
 @kernel
@@ -103,7 +108,7 @@ def _matters(body: Record) -> bool:
     if body.absent > (0.15 if is_torso(body) or not body.person else 0.3):
         return False
     if _is_dismissed(body):
-        return _has_legs(body) and not is_moving(body)
+        return _has_legs(body)
     undecided = body.age < 0.6 and body.stayed < 0.3 and body.hidden == 0 and body.whole > 0.4
     return body.person or is_moving(body) or is_torso(body) or _has_legs(body) or undecided
 

@@ -107,6 +107,14 @@ def test_a_walker_who_stops_stays_a_person(shape):
     assert len(person_ids(seen)) == len(people(seen[30])) == 1
 
 
+@either_shape
+@pytest.mark.parametrize("velocity", [1j, -0.8 + 0j, 0.8 + 0j])
+def test_someone_who_sets_off_after_standing_is_never_lost(shape, velocity):
+    seen = watch(lambda time: shape(2 + 2j, velocity, max(time - 8, 0)), 9.5, ROOM)
+    assert all(len(tracks) == 1 for time, tracks in seen.items() if time > 7)
+    assert abs(velocities(seen[8.5]) - velocity) < 0.4 and seen[9.5]["person"]
+
+
 @pytest.mark.parametrize(("shape", "from_wall"), [(legs, 0.2), (legs, 0.45), (torso, 0.42)])
 def test_a_walker_beside_a_wall_keeps_one_id(shape, from_wall):
     seen = watch(lambda time: shape(-3 + (2 - from_wall) * 1j, 1.0, time), 6, box(6, 2))
@@ -124,11 +132,12 @@ def test_two_who_cross_keep_their_ids(shape):
 
 @either_shape
 def test_a_walker_hidden_for_a_second_coasts_and_keeps_their_id(shape):
-    seen = watch(lambda time: shape(3 - 2.5j, 1j, time), 5, [*ROOM, (2 - 0.4j, 2 + 0.4j)])
+    seen = watch(lambda time: shape(3 - 2.5j, 1j, time), 5, [*ROOM, (2 - 0.5j, 2 + 0.5j)])
     coasting = nearest(seen[2.8], 3 + 0.3j)
-    assert coasting["hidden"] > 0.5 and coasting["person"] and abs(places(coasting) - 3 - 0.3j) < 0.3
+    assert coasting["hidden"] > 0.5 and coasting["person"]
+    assert abs(places(coasting) - 3 - 0.3j) < min(2 * coasting["position_sigma"], 0.4)
     assert coasting["position_sigma"] > 3 * people(seen[1.5])["position_sigma"][0]
-    assert max(tracks["hidden"].max(initial=0) for tracks in seen.values()) > 0.75
+    assert max(tracks["hidden"].max(initial=0) for tracks in seen.values()) > 0.95
     assert len(person_ids(seen)) == len(people(seen[5])) == 1
 
 
@@ -180,6 +189,8 @@ def test_people_can_be_given_in_the_base_frame():
     sweeps = Intake(Robot()).read(scan_of(0.0), Odometry(5.0, 1.0, np.pi / 2))
     (person,) = people_in(Tracker().update(sweeps, [[5, 3]])[0], sweeps[0])
     assert (person.x, person.y) == pytest.approx((2, 0))
+    (person,) = people_in(Tracker().update(sweeps, [[2, 0]], from_base=True)[0])
+    assert (person.x, person.y) == pytest.approx((5, 3))
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
