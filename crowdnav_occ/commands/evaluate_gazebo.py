@@ -54,8 +54,9 @@ def compare(options: "Options") -> int:
         raise InputError(f"--{min(unused)} does not go with --gazebo")
     settings = load_settings(options.robot).sandboxed()
     settings = settings.updated({"models": {"policy": options.policy}}) if options.policy else settings
-    world, crowd = options.place if "place" in given else None, options.model_dump(include={"people", "crowd"})
-    scenario = GazeboScenario(world=world, sensor=options.gazebo, robot=settings.robot, **crowd)
+    world = options.place if "place" in given else None
+    chosen = {"world": world, **options.model_dump(include={"people", "crowd"})}
+    scenario = GazeboScenario(**chosen, sensor=options.gazebo, robot=settings.robot)
     seeds = range(options.seed, options.seed + (options.episodes if "episodes" in given else _EPISODES))
     if options.film and len(seeds) > 1:
         raise InputError("--film shows one episode: add --episodes 1")
@@ -72,7 +73,7 @@ def compare(options: "Options") -> int:
         with lockstep(scenario, options.seed, film, check) as gazebo:
             real, speed = run_in_gazebo(gazebo, graph, seeds, options.bags)
 
-    report = _report(scenario, {"Gazebo": real, "2D simulator": flat}) | {"times_real_time": speed}
+    report = _report(scenario, {"Gazebo": real, "2D simulator": flat}, speed)
     _print(report)
     if options.out:
         with replacing(options.out) as scratch:
@@ -97,7 +98,7 @@ def _prepare_outputs(options: "Options") -> None:
         options.bags.mkdir(parents=True, exist_ok=True)
 
 
-def _report(scenario: GazeboScenario, scores: dict[str, np.ndarray]) -> dict[str, Any]:
+def _report(scenario: GazeboScenario, scores: dict[str, np.ndarray], speed: float) -> dict[str, Any]:
     real, flat = scores.values()
     worlds = np.array([scenario.world_of(seed) for seed in real["seed"].tolist()])
     return {
@@ -107,6 +108,7 @@ def _report(scenario: GazeboScenario, scores: dict[str, np.ndarray]) -> dict[str
             for world in dict.fromkeys(worlds.tolist())
         },
         "success_difference": success_difference(real, flat),
+        "times_real_time": speed,
     }
 
 

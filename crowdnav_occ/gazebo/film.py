@@ -16,6 +16,14 @@ _BEHIND, _ABOVE = 4.5, 5.5  # m
 _SMOOTHING = 2  # the pictures are rendered this many times larger, since software rendering has no antialiasing
 
 
+def behind_robot(world: World) -> Transform:
+    """A camera's pose. It keeps its heading, that from the start to the goal, so that the picture is calm."""
+    base, scene = world.bases[0], world.setups[0].scene
+    heading = math.atan2(scene.goal[1] - scene.start[1], scene.goal[0] - scene.start[0])
+    x, y = base["x"] - _BEHIND * math.cos(heading), base["y"] - _BEHIND * math.sin(heading)
+    return Transform.from_mount((x, y, _ABOVE, 0.0, math.atan2(_ABOVE, _BEHIND + 1.5), heading))
+
+
 class Film:
     """Keeps the first `_MAX_PICTURES` pictures, and plays them in real time."""
 
@@ -25,13 +33,6 @@ class Film:
     def __init__(self) -> None:
         self._pictures: list[Image.Image] = []
 
-    def aim(self, world: World) -> Transform:
-        """The camera's pose. It keeps its heading, that from the start to the goal, so that the picture is calm."""
-        base, scene = world.bases[0], world.setups[0].scene
-        heading = math.atan2(scene.goal[1] - scene.start[1], scene.goal[0] - scene.start[0])
-        x, y = base["x"] - _BEHIND * math.cos(heading), base["y"] - _BEHIND * math.sin(heading)
-        return Transform.from_mount((x, y, _ABOVE, 0.0, math.atan2(_ABOVE, _BEHIND + 1.5), heading))
-
     def add(self, image: Any) -> None:
         """A gz.msgs.Image."""
         if len(self._pictures) < _MAX_PICTURES:
@@ -39,7 +40,9 @@ class Film:
 
     def save(self, path: Path) -> None:
         """With one palette for all pictures, which keeps a GIF small."""
-        palette = Image.fromarray(np.vstack(self._pictures[::10])).quantize(96, Image.Quantize.FASTOCTREE)
+        palette = Image.fromarray(np.vstack([np.asarray(each) for each in self._pictures[::10]])).quantize(
+            96, Image.Quantize.FASTOCTREE
+        )
         first, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in self._pictures)
         with replacing(path) as scratch:
             first.save(scratch, "GIF", save_all=True, append_images=rest, duration=100, loop=0)

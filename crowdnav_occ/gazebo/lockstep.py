@@ -12,21 +12,22 @@ import numpy as np
 
 from crowdnav_occ.datatypes import Command
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.gazebo.film import Film
+from crowdnav_occ.gazebo.film import Film, behind_robot
 from crowdnav_occ.gazebo.install import find_gazebo
 from crowdnav_occ.gazebo.models import PHYSICS_STEP, TRUTH_TICKS, world_sdf
 from crowdnav_occ.gazebo.server import serving
 from crowdnav_occ.gazebo.stage import SERVICES, TRUTH, Stage
 from crowdnav_occ.gazebo.topics import COMMANDS, LIDAR_TOPICS, ODOMETRY, command_fields, read_routes
-from crowdnav_occ.gazebo.transport import PATIENCE, Transport, connected, stamp_of
+from crowdnav_occ.gazebo.transport import PATIENCE, Transport, connected, header_entry, stamp_of
 from crowdnav_occ.gazebo.worlds import LIDARS, GazeboScenario
 from crowdnav_occ.sim.scenario import Setup
 from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.world import World
 
 _RECEIPT = "/cmd_vel_receipt"
+_HEARTBEAT = f"{SERVICES}/stats"  # at the start of some turns of its loop, also while paused
 _SETTLING = 3  # scans after a change of scene; the first may show the old one
-_FIRST_SCAN = 5.0  # s that the renderer may take to start
+_WARM_UP = 6  # scans
 _ROWS = np.arange(1)
 
 
@@ -63,6 +64,7 @@ class Lockstep:
         self.world.begin(setup, seed=seed)
         self._stage.build()
         self._pose_people()
+        self._let_idle()
         for _ in range(_SETTLING):
             self._next_scan()
         self._judge()
@@ -82,8 +84,16 @@ class Lockstep:
             self._film.add(self.latest[Film.TOPIC])
         return Outcome(episode["outcome"])
 
+    def _let_idle(self) -> None:
+        """Gazebo holds a model at a new pose for two turns of its loop. It matters that neither is a physics step."""
+        while self._transport.receive(0.0):
+            pass
+        for _ in range(3):  # the first may have been on its way already
+            self.latest.pop(_HEARTBEAT, None)
+            self._require(lambda: _HEARTBEAT in self.latest, "build the scene")
+
     def _pose_people(self) -> None:
-        self._stage.move_people(**({"camera": self._film.aim(self.world)} if self._film else {}))
+        self._stage.move_people(**({"camera": behind_robot(self.world)} if self._film else {}))
 
     def _judge(self) -> None:
         self._stage.copy_base(self.latest[ODOMETRY])
@@ -115,9 +125,13 @@ class Lockstep:
     def _connect(self) -> None:
         """Subscriptions take effect some time after they are made, and what is sent before that is lost."""
         self._insist(lambda: self._publish(Command()), lambda: _RECEIPT in self.latest, 0.5, "start")
-        # Stepping before the first scan, heard or not, has been rendered would shift the lidar's seeded noise.
-        self._wait(lambda: any(topic in self.latest for topic in LIDAR_TOPICS.values()), _FIRST_SCAN)
-        self._insist(lambda: self._run(self._scan_ticks), self._all_current, _FIRST_SCAN, "render the lidar")
+        # The renderer starts when it will. Counting its scans keeps the seeded noise the same from run to run.
+        while self._scans_rendered() < _WARM_UP:
+            self._insist(lambda: self._run(self._scan_ticks), self._all_current, 2.0, "render the lidar")
+
+    def _scans_rendered(self) -> int:
+        scan = self.latest.get(LIDAR_TOPICS[self.scenario.sensor])
+        return int(header_entry(scan, "seq")) if scan else 0
 
     def _insist(self, act: Callable[[], None], condition: Callable[[], bool], seconds: float, what: str) -> None:
         for _ in range(round(PATIENCE / seconds)):
@@ -143,7 +157,7 @@ class Lockstep:
             topic, self.latest[heard[0]] = heard
             if topic == TRUTH:
                 self._stage.follow(self.latest[TRUTH])
-            elif topic not in (_RECEIPT, Film.TOPIC):
+            elif topic not in (_RECEIPT, _HEARTBEAT, Film.TOPIC):
                 self.news.append(heard)
         return True
 
@@ -156,10 +170,12 @@ def lockstep(
     install, partition = find_gazebo(), f"crowdnav_{os.getpid()}"
     unused = {"/clock", *(topic for sensor, topic in LIDAR_TOPICS.items() if sensor != scenario.sensor)}
     kinds = {route.gz_topic: route.gz_type for route in read_routes() if route.to_ros and route.gz_topic not in unused}
-    kinds |= {TRUTH: "Odometry"} | ({Film.TOPIC: "Image"} if film else {})
-    world = world_sdf(scenario, live=False, camera=Film.SIZE if film else None)
+    kinds |= {TRUTH: "Pose"} | ({Film.TOPIC: "Image"} if film else {})
+    world = world_sdf(scenario, camera=Film.SIZE if film else None)
     with (
         serving(install, partition, world, seed, check) as check_all,
-        connected(install, partition, kinds | {_RECEIPT: "Empty"}, check_all) as transport,
+        connected(
+            install, partition, kinds | {_RECEIPT: "Empty", _HEARTBEAT: "WorldStatistics"}, check_all
+        ) as transport,
     ):
         yield Lockstep(transport, scenario, set(kinds), film)

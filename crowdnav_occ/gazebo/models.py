@@ -24,11 +24,14 @@ _templates.globals.update(pi=math.pi, hip=_HIP, wall_thickness=_WALL_THICKNESS)
 _templates.globals.update(step=PHYSICS_STEP, truth_period=TRUTH_TICKS * PHYSICS_STEP)
 
 
-def world_sdf(scenario: GazeboScenario, live: bool, camera: tuple[int, int] | None = None) -> str:
-    """Without a place or a crowd. A `live` world runs in real time and can be watched; `camera` is in pixels."""
-    sensor, pace = scenario.sensor, 1 if live else _LOCKSTEP_PACE
+def world_sdf(
+    scenario: GazeboScenario, viewpoint: Transform | None = None, camera: tuple[int, int] | None = None
+) -> str:
+    """Without a place or a crowd. With a `viewpoint` for its window it runs in real time; `camera` is in pixels."""
+    sensor, pace = scenario.sensor, 1 if viewpoint else _LOCKSTEP_PACE
     robot = {"robot": scenario.robot, "sensor": sensor, "lidar": LIDARS[sensor], "height": HEIGHTS[sensor]}
-    return _templates.get_template("world.sdf").render(live=live, pace=pace, camera=camera, **robot)
+    views = {"viewpoint": viewpoint and viewpoint.mount, "camera": camera}
+    return _templates.get_template("world.sdf").render(pace=pace, **views, **robot)
 
 
 def place_sdf(name: str, scene: Scene) -> str:

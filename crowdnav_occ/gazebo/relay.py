@@ -16,7 +16,8 @@ from threading import Lock
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-_FILES = {"LaserScan": "laserscan", "PointCloudPacked": "pointcloud_packed"}  # the others are in snake case
+# The modules of the other messages have their names in snake case.
+_FILES = {"LaserScan": "laserscan", "PointCloudPacked": "pointcloud_packed", "WorldStatistics": "world_stats"}
 
 
 @cache
@@ -34,8 +35,8 @@ def _kind(name: str) -> Any:
 
 
 @cache
-def _field_names(kind: Any) -> list[str]:
-    return [field.name for field in kind.DESCRIPTOR.fields]
+def _field_names(descriptor: Any) -> list[str]:
+    return [field.name for field in descriptor.fields]
 
 
 def _plain(value: Any) -> Any:
@@ -44,7 +45,7 @@ def _plain(value: Any) -> Any:
         return value
     if hasattr(value, "DESCRIPTOR"):
         # Every vector has room for a header, and converting the empty ones would take most of the time.
-        names = [name for name in _field_names(type(value)) if name != "header" or value.HasField(name)]
+        names = [name for name in _field_names(value.DESCRIPTOR) if name != "header" or value.HasField(name)]
         return SimpleNamespace(**{name: _plain(getattr(value, name)) for name in names})
     return array("f", value) if value and isinstance(value[0], float) else [_plain(item) for item in value]
 

@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,11 +15,9 @@ from crowdnav_occ.gazebo.processes import running
 
 @contextmanager
 def serving(
-    install: Install, partition: str, world: str, seed: int, check: Callable[[], None], gui: bool = False
+    install: Install, partition: str, world: str, seed: int, check: Callable[[], None]
 ) -> Iterator[Callable[[], None]]:
     """Runs the SDF text `world`, paused. Yields a function that calls `check`, and raises if Gazebo has ended."""
-    if gui and not os.environ.get("DISPLAY"):
-        raise InputError("Gazebo's window needs a screen, and DISPLAY is not set; run it without the GUI")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="crowdnav_gazebo_")))
         (folder / "world.sdf").write_text(world)
@@ -28,8 +26,6 @@ def serving(
         # Its errors are shown. It takes a seed of 0 for none.
         command = [install.gz, "sim", "-s", "-v", "1", "--seed", str(seed + 1), folder / "world.sdf"]
         server = stack.enter_context(running(command, env=environment))
-        if gui:
-            stack.enter_context(running([install.gz, "sim", "-g", "--render-engine-gui", "ogre"], env=environment))
 
         def check_all() -> None:
             check()
@@ -37,6 +33,11 @@ def serving(
                 raise InputError(f"Gazebo has ended with status {server.returncode}")
 
         yield check_all
+
+
+def watching(install: Install, partition: str) -> AbstractContextManager:
+    """Gazebo's window. It misses models that are created while it starts, so open it afterwards."""
+    return running([install.gz, "sim", "-g", "-v", "1"], env=install.environment(partition))
 
 
 @contextmanager

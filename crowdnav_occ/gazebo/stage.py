@@ -11,7 +11,7 @@ from crowdnav_occ.perception.transforms import IDENTITY, Transform
 from crowdnav_occ.sim.world import World
 
 SERVICES = "/world/crowd"
-TRUTH = "/truth"  # the robot's true pose, as a gz.msgs.Odometry
+TRUTH = "/model/robot/pose"  # a gz.msgs.Pose
 _AT_REST = 0.01  # m/s or rad/s
 
 
@@ -59,8 +59,8 @@ class Stage:
         self._put({part_name(index): pose for index, pose in enumerate(poses)} | others)
 
     def follow(self, truth: Any) -> None:
-        """Take each message of `TRUTH`. Its own velocity is a rolling mean, which lags."""
-        stamp, pose = stamp_of(truth), pose_of(truth.pose)
+        """Take each message of `TRUTH`."""
+        stamp, pose = stamp_of(truth), pose_of(truth)
         if (seconds := stamp - self._stamp) > 0:
             step = self._pose.inverse() @ pose
             self._velocity = step.x / seconds, step.y / seconds, step.yaw / seconds

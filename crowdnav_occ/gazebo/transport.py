@@ -74,3 +74,7 @@ def stamp_of(message: Any) -> float:
     """A list of poses has its stamps on the poses."""
     stamp = (message.pose[0] if isinstance(getattr(message, "pose", None), list) else message).header.stamp
     return stamp.sec + stamp.nsec / 1e9
+
+
+def header_entry(message: Any, key: str) -> str:
+    return next(entry.value[0] for entry in message.header.data if entry.key == key)

@@ -6,13 +6,13 @@ from pydantic import Field, model_validator
 
 from crowdnav_occ.robot import Robot
 from crowdnav_occ.sim.hardware import Lidar
-from crowdnav_occ.sim.scenario import Scenario, Setup
+from crowdnav_occ.sim.scenario import Place, Scenario, Setup
 
 MAX_PEOPLE = 30
 WorldName = Literal["plaza", "corridor", "lobby"]
 LidarKind = Literal["2d", "3d"]
 
-_PLACES = {"plaza": "plaza", "corridor": "corner", "lobby": "lobby"}
+_PLACES: dict[str, Place] = {"plaza": "plaza", "corridor": "corner", "lobby": "lobby"}
 LIDARS = {"2d": Lidar(range_max=12.0, dropped=0.0), "3d": Lidar(beams=1024, range_max=20.0, dropped=0.0)}
 HEIGHTS = {"2d": 0.25, "3d": 0.6}  # m
 

@@ -12,6 +12,7 @@ from crowdnav_occ.gazebo.stage import TRUTH
 from crowdnav_occ.gazebo.topics import read_routes
 from crowdnav_occ.gazebo.worlds import HEIGHTS, MAX_PEOPLE, GazeboScenario
 from crowdnav_occ.geometry import distance_to_segment
+from crowdnav_occ.perception.transforms import Transform
 from crowdnav_occ.sim.crowd import leg_offset
 from crowdnav_occ.sim.world import World
 
@@ -70,10 +71,10 @@ def test_what_gazebo_cannot_play_is_refused(options, message):
 
 
 @pytest.mark.parametrize("sensor", ["2d", "3d"])
-@pytest.mark.parametrize("live", [True, False])
-def test_models_are_well_formed_and_refer_to_no_file(sensor, live):
+@pytest.mark.parametrize("viewpoint", [Transform(z=5), None])
+def test_models_are_well_formed_and_refer_to_no_file(sensor, viewpoint):
     scenario = GazeboScenario(sensor=sensor)
-    world = world_sdf(scenario, live, camera=(64, 48))
+    world = world_sdf(scenario, viewpoint, camera=(64, 48))
     for text in (world, place_sdf("place", scenario.draw(2).scene), *map(part_sdf, range(3))):
         assert not {"uri", "include", "mesh"} & {element.tag for element in ElementTree.fromstring(text).iter()}
     assert ElementTree.fromstring(world).findtext(".//vertical/samples") == {"2d": None, "3d": "16"}[sensor]

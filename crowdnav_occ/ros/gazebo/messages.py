@@ -13,6 +13,7 @@ from tf2_msgs.msg import TFMessage
 
 from crowdnav_occ.datatypes import Odometry, Scan
 from crowdnav_occ.gazebo.models import pose_of
+from crowdnav_occ.gazebo.transport import header_entry
 from crowdnav_occ.gazebo.worlds import HEIGHTS
 from crowdnav_occ.perception.transforms import Transform
 from crowdnav_occ.ros.outgoing import header_message, odometry_message, scan_message, transform_message
@@ -27,7 +28,7 @@ def mount_message(sensor: str) -> TFMessage:
 
 
 def _frame(message: Any, key: str) -> str:
-    return next((entry.value[0].replace("::", "/") for entry in message.header.data if entry.key == key), "")
+    return header_entry(message, key).replace("::", "/")
 
 
 def _header(message: Any) -> Header:
