@@ -6,10 +6,13 @@ INSTALLED := $(VENV)/.installed-$(or $(ROS_DISTRO),wheels)
 .PHONY: setup demo test lint measure
 .DEFAULT_GOAL := setup
 
+setup: $(VENV)/.compiled
+
 # Compiling the kernels here keeps the first start as quick as the later ones.
-setup: $(INSTALLED)
+$(VENV)/.compiled: $(INSTALLED) $(shell find crowdnav_occ -name '*.py')
 	$(BIN)/crowdnav-occ up --check --ros-args -p ros.lidar:=either
 	$(BIN)/python -c "import crowdnav_occ as c, crowdnav_occ.sim.world as w; w.World(w.Scenario()).obey(c.Command())"
+	touch $@
 
 $(INSTALLED): setup.py tools/ros_wheels/requirements.txt
 	@if ls $(VENV)/.installed-* 2>/dev/null | grep -qvx '$@'; then \
@@ -29,12 +32,12 @@ endif
 demo: setup
 	$(BIN)/crowdnav-occ demo --out out/demo
 
-lint: $(INSTALLED)
+lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test: setup lint
+test: lint
 	$(BIN)/python -m pytest
 
 # Latency, CPU, memory and start-up time of the nodes, then a soak with faulty messages.

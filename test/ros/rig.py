@@ -90,6 +90,7 @@ class Rig(Feed):
         self.run(0.5)
         self.commands.clear()
         self.statuses.clear()
+        self.diagnostics = {}
         return self
 
     # What the nodes say.

@@ -35,6 +35,8 @@ def test_best_effort_publishers_work_as_reliable_ones_do(rig, monkeypatch):
 def test_a_silent_topic_is_named_in_the_log_and_in_diagnostics(rig, topic):
     name, logged = f"{rig.stack.namespace}/{topic}", len(rig.stack.log)
     rig.silent.add(topic)
+    rig.run(1.0)
+    rig.diagnostics = {}
     rig.run_until_reported(lambda: name in rig.diagnostics and "silent" in rig.diagnostics[name].message)
     assert rig.diagnostics[name].level == rig.diagnostics["status"].level == DiagnosticStatus.ERROR
     assert f"{name} has been silent" in rig.stack.log[logged:]
