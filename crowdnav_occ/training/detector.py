@@ -29,7 +29,9 @@ _MOTION, _TRAVEL = CUE_NAMES.index("motion"), CUE_NAMES.index("travel")
 
 class DetectorTraining(Config):
     out: Path = Field(description="folder for detector.pt")
-    data: Path | None = Field(default=None, description="folder of leg_tracker's bags; without it, simulation only")
+    data: Path | None = Field(
+        default=None, description="folder holding leg_tracker's bags; without it, simulation only"
+    )
     clips: int = Field(default=2400, ge=4, le=50_000, description="of about ten seconds each, to learn from")
     updates: int = Field(default=4000, ge=1, le=10**6, description=f"of about {_BATCH_STEPS} sightings each")
     seed: int = Field(default=0, ge=0, description="of the clips, weights and batches")

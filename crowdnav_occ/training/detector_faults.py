@@ -20,7 +20,7 @@ def spoil_ranges(rng: np.random.Generator, clip: Clip, where: np.ndarray | bool 
             ranges[echo] = np.roll(ranges, -side, axis=1)[echo]
         clip.labels[where & (np.abs(ranges - clip.ranges) > 0.25)] = NOBODY
         if rng.random() < 0.5:  # some drivers smooth along the scan
-            normal = (normal + np.roll(normal, 1, axis=1) + np.roll(normal, 2, axis=1)) / 3**0.5
+            normal[:] = (normal + np.roll(normal, 1, axis=1) + np.roll(normal, 2, axis=1)) / 3**0.5
         ranges += normal * rng.uniform(0.003, 0.018) * (1 + rng.uniform(0, 0.15) * ranges.clip(0, 15))
         # Beams are lost mostly far away and at grazing angles.
         slant = np.abs(step).clip(0, 0.3) / 0.3

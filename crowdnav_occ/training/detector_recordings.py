@@ -23,10 +23,11 @@ _RARELY = 0.2  # share of the time; a place occupied less often than this is not
 def read_clips(folder: Path, sources: set) -> list[Clip]:
     clips = []
     for name, topic in sorted(sources):
-        if not (folder / name).is_file():
+        path = min(folder.rglob(name), default=None)
+        if path is None:
             raise InputError(f"{folder} has no {name}; docs/perception.md says where to get leg_tracker's recordings")
         intake = Intake(Robot(radius=0.1))
-        recording = Recording(folder / name, Selection(lidar=topic))
+        recording = Recording(path, Selection(lidar=topic))
         sweeps = np.concatenate([intake.read(moment.reading, None) for moment in recording])
         first = sweeps[0]
         ranges = sweeps["ranges"][:, : first["count"]].copy()
