@@ -62,12 +62,13 @@ class Navigator:
         """Decide on one reading. Without a goal or without odometry it only perceives.
 
         All in the odometry frame: `goal` is (x, y) or (x, y, heading); `path` is (n, 2) points of a global plan
-        that ends at the goal; `detections` is (n, 2) people from your own detector, replacing the built-in one.
+        that ends at the goal; `detections` is (n, 2) people from your own detector, replacing the built-in one
+        (in the robot's frame when there is no odometry).
         `mount` stands in for the robot's `lidar_mount`. `sweeps` and `forecasts` keep this step's, for display.
         """
         try:
             sweeps = self.intake.read(scan, odometry, mount)
-            tracks = self.tracker.update(sweeps, detections)
+            tracks = self.tracker.update(sweeps, detections, from_base=odometry is None)
         except UnusableReading as fault:
             self.sweeps = self.forecasts = None
             self.pilot.stop()

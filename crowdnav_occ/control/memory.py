@@ -11,7 +11,18 @@ from crowdnav_occ.perception.sweep import beam_towards, clear_range, free_beyond
 
 MAX_POINTS = 6000
 MEMORY = np.dtype(
-    [("count", "i8"), ("horizon", "f8"), ("x", "f8", MAX_POINTS), ("y", "f8", MAX_POINTS), ("grace", "u1", MAX_POINTS)],
+    [
+        ("count", "i8"),
+        ("horizon", "f8"),
+        ("x", "f8", MAX_POINTS),
+        ("y", "f8", MAX_POINTS),
+        ("grace", "u1", MAX_POINTS),
+        (
+            "doubt",
+            "u1",
+            MAX_POINTS,
+        ),  # how often it must be hit again before it is known not to be a glimpse of somebody
+    ],
     align=True,
 )
 
@@ -24,7 +35,9 @@ _EDGE = 0.4  # m between neighbouring beams' ranges
 # A thin thing can slip between the beams, so a nearby point outlasts this many looks that see through it.
 _GRACE = 6
 _EXACT_WITHIN = 1.0  # m; this near, an edge is kept for as long although its cell is taken
-_BYSTANDER = 0.7  # m from a track within which a point gets none, as it may be a swinging leg
+_DOUBT = 2
+_STIRRING = 0.1  # m in the next second
+_BYSTANDER = 0.7  # m from a mover within which a point gets none, as it may be a swinging leg
 CELLS = 2 * int(_NOTICE_WITHIN / _SPACING) + 2
 
 
@@ -53,14 +66,21 @@ def is_outdated(sweep: Record, x: float, y: float) -> bool:
 
 
 @kernel
-def _is_beside_a_track(situation: Record, x: float, y: float) -> bool:
+def _is_beside_a_mover(situation: Record, x: float, y: float) -> bool:
     for slot in range(situation.tracks):
-        if (
-            length(situation.track_x[slot, 0] - x, situation.track_y[slot, 0] - y)
-            < situation.track_radius[slot] + _BYSTANDER
-        ):
+        track_x, track_y = situation.track_x[slot], situation.track_y[slot]
+        beside = length(track_x[0] - x, track_y[0] - y) < situation.track_radius[slot] + _BYSTANDER
+        if beside and length(track_x[4] - track_x[0], track_y[4] - track_y[0]) > _STIRRING:
             return True
     return False
+
+
+@kernel
+def _is_hit_again(sweep: Record, situation: Record, x: float, y: float) -> bool:
+    beam = beam_towards(sweep, x, y)
+    if beam < 0 or situation.hit[beam] != STATIC:
+        return False
+    return abs(sweep.ranges[beam] - length(x - sweep.origin_x, y - sweep.origin_y)) < _SPACING
 
 
 @kernel
@@ -88,13 +108,20 @@ def remember(memory: Record, sweep: Record, situation: Record, taken: np.ndarray
         if kept and distance < _NOTICE_WITHIN and not _claim(taken, x, y):
             grace, kept = grace - 1, grace > 0 and distance < _EXACT_WITHIN
         if kept:
-            memory.x[count], memory.y[count], memory.grace[count] = memory.x[index], memory.y[index], grace
+            doubt = int(memory.doubt[index])
+            if doubt > 0 and _is_hit_again(sweep, situation, x, y) and not _is_beside_a_mover(situation, x, y):
+                doubt -= 1
+            memory.x[count], memory.y[count] = memory.x[index], memory.y[index]
+            memory.grace[count], memory.doubt[count] = grace, doubt
             count += 1
     for beam in range(sweep.count):
         if sweep.ranges[beam] < np.inf and situation.hit[beam] == STATIC and count < MAX_POINTS:
             x, y = hit_point(sweep, beam)
             if length(x, y) < _NOTICE_WITHIN and (_claim(taken, x, y) or _is_close_edge(sweep, beam)):
-                memory.grace[count] = 0 if _is_beside_a_track(situation, x, y) else _GRACE
+                suspect = _is_beside_a_mover(situation, x, y)
+                memory.grace[count] = 0 if suspect else _GRACE
+                # Nearby points are replaced on every look, so they could never be hit again.
+                memory.doubt[count] = _DOUBT if suspect or sweep.ranges[beam] > _REFRESH_WITHIN else 0
                 x, y = rotate(x, y, cos, sin)
                 memory.x[count], memory.y[count] = sweep.x + x, sweep.y + y
                 count += 1

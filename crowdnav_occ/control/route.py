@@ -30,10 +30,11 @@ _LEAST_LOOKAHEAD = 4
 
 @kernel
 def clearance_along(memory: Record, x1: float, y1: float, x2: float, y2: float) -> float:
-    """The distance from a segment to the nearest remembered obstacle."""
+    """The distance from a segment to the nearest remembered obstacle that is beyond doubt."""
     least = np.inf
     for index in range(memory.count):
-        least = min(least, distance_to_segment(memory.x[index], memory.y[index], x1, y1, x2, y2))
+        if memory.doubt[index] == 0:
+            least = min(least, distance_to_segment(memory.x[index], memory.y[index], x1, y1, x2, y2))
     return least
 
 

@@ -11,6 +11,7 @@ from crowdnav_occ.perception.sweep import beam_towards, hit_point, sees_all_roun
 from crowdnav_occ.perception.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 
 _WALKING = 0.25  # m/s
+_SETTLING = 1.0  # s for which a track that does not move may yet be a person
 _BODY_SLACK = 0.15  # m beyond a track's radius that its returns may lie
 _VIEW_CONE = math.radians(30)  # either side of a direction of travel
 
@@ -83,7 +84,7 @@ def gather_tracks(situation: Record, sweep: Record, forecasts: np.ndarray, gaps:
         moving = length(track.vx, track.vy) > _WALKING
         on_goal = length(x - situation.goal_x, y - situation.goal_y) < track.radius + situation.limits.radius
         situation.goal_taken |= on_goal and not moving
-        if moving or on_goal or track.person:
+        if moving or on_goal or track.person or track.age < _SETTLING:
             _claim_returns(situation, sweep, x, y, track.radius + _BODY_SLACK, MOVING if moving else STANDING)
 
         soon = length(track.x + track.dx[4] - sweep.x, track.y + track.dy[4] - sweep.y)

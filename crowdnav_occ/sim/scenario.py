@@ -75,7 +75,7 @@ class Scenario(Episodes):
         if place == "mixed":
             place = rng.choices(list(_MIX), list(_MIX.values()))[0]
             place = "plaza" if place == "street" and self.data is None else place
-            blend = [4.5, 4, 1.5] if place == "benchmark" else [0, 4, 6]
+            blend = [5.5, 3.5, 1] if place == "benchmark" else [0, 4, 6]
             hardware = self.hardware or rng.choices(["benchmark", "wheeled", "varied"], blend)[0]  # type: ignore[assignment]
         if hardware == "varied":
             robot, lidar = random_robot(rng), random_lidar(rng)

@@ -73,8 +73,8 @@ EPISODE = np.dtype(
         *((name, "i8") for name in ("outcome", "model", "people", "walls", "posts", "last_id", "choices", "frame")),
         ("legs", "?"),  # the lidar is at ankle height
         ("must_stop", "?"),  # arriving counts only at rest
-        ("crowd_random", "u8", 1),  # separate streams, so that two drivers meet the same crowd
-        ("lidar_random", "u8", 1),
+        ("crowd_random", "u8", (1,)),  # separate streams, so that two drivers meet the same crowd
+        ("lidar_random", "u8", (1,)),
     ],
     align=True,
 )

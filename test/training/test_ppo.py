@@ -57,7 +57,7 @@ def test_padding_and_the_order_of_people_change_nothing(present):
     other = people.clone()
     other[:, present:, 1:] = 9
     torch.testing.assert_close(policy(robot, other.flip(1), *rest, torch.zeros(1, 64))[0], logits)
-    assert attention.sum().item() == pytest.approx(present > 0) and not attention[:, present:].any()
+    assert attention.sum().item() == pytest.approx(float(present > 0)) and not attention[:, present:].any()
 
 
 @pytest.mark.parametrize(
