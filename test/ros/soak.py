@@ -24,9 +24,11 @@ class Patrol(Rig):
     def __init__(self, stack):
         super().__init__(stack, stamped=True)
         self.legs = 0
+        self.world = World(Scenario(place="plaza", people=20, robot=ROBOT, lidar=Lidar(beams=1081)))
+        self.world.obey(STOP)  # loads the simulator's kernels, which is no part of the nodes' start-up
 
     def begin_patrol(self):
-        self.begin(World(Scenario(place="plaza", people=20, robot=ROBOT, lidar=Lidar(beams=1081))))
+        self.begin(self.world)
         self._ends, self._sent = [self.position, tuple(self.world.goals()[0])], -math.inf
 
     def patrol(self, seconds):
