@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     rows = [{"Navigator.step, ms": name, **time_steps(scenario, sensor, steps)} for name, scenario, sensor in cases()]
     print(tabulate(rows, "keys", "github", floatfmt=".2f"), end="\n\n")
 
-    fleet = Fleet(World(Scenario(), _ROBOTS))
+    fleet = Fleet(World(Scenario(), _ROBOTS), batched_tracker=True)
     _simulate(fleet, 2)
     rate = _ROBOTS * (steps // 10) / _seconds(lambda: _simulate(fleet, steps // 10))
     print(f"Simulator with perception, {_ROBOTS} robots on the benchmark: {rate:,.0f} steps/s")

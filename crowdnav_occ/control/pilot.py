@@ -52,6 +52,8 @@ class Pilot:
         self._controller = Controller(config)
         self._limits = np.array([limits_of(self.robot)], LIMITS)
         self._goal = np.zeros(1, GOAL)
+        self._stamp: float | None = None
+        self._forecasts: np.ndarray | None = None
         self._warm_up()
 
     def step(
@@ -71,8 +73,11 @@ class Pilot:
             self.stop()
             return Command(), True, "stopped: the speed cap is zero"
         stamp, x, y = (float(sweeps[name][0]) for name in ("stamp", "x", "y"))
-        if self._stamp is not None and not 0 <= stamp - self._stamp <= _LONGEST_PAUSE:
-            self.reset() if stamp < self._stamp else self.stop()
+        elapsed = 0.0 if self._stamp is None else stamp - self._stamp
+        if elapsed < 0:
+            self.reset()
+        elif elapsed > _LONGEST_PAUSE:
+            self.stop()
         self._stamp, self._forecasts = stamp, forecasts
         try:
             self._set_goal(goal, path, x, y)
@@ -101,8 +106,7 @@ class Pilot:
         self._controller.reset()
         self._driver.reset()
         self._follower = PathFollower()
-        self._stamp: float | None = None
-        self._forecasts: np.ndarray | None = None
+        self._stamp = self._forecasts = None
 
     @property
     def route(self) -> np.ndarray:

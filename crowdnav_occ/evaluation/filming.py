@@ -33,14 +33,19 @@ def film(trial: Trial) -> Iterator[Frame]:
     world, controller = trial.fleet.world, trial.fleet.controller
     while True:
         commands, outcome = trial.decide(perceive=True), Outcome(world.episodes["outcome"][0])
-        sweep, forecasts, code = (
-            world.sweeps.copy()[0],
-            trial.fleet.forecasts[0],
-            Code(controller.situations["code"][0]),
+        sweep, forecasts = world.sweeps.copy()[0], trial.fleet.forecasts[0]
+        code = Code(controller.situations["code"][0])
+        yield Frame(
+            time=sweep["stamp"],
+            sweep=sweep,
+            forecasts=forecasts[forecasts["id"] != 0],
+            command=Command(*commands[0]),
+            status=outcome.name.lower().replace("_", " ") if outcome else str(Status[code.name]),
+            guarded=code >= Code.OBSTACLE,
+            goal=world.goals()[0],
+            route=controller.route(0),
+            **truth_of(world),
         )
-        status = outcome.name.lower().replace("_", " ") if outcome else str(Status[code.name])
-        seen = sweep["stamp"], sweep, forecasts[forecasts["id"] != 0], Command(*commands[0])
-        yield Frame(*seen, status, code >= Code.OBSTACLE, world.goals()[0], controller.route(0), **truth_of(world))
         if outcome:
             return
         world.step(commands)

@@ -83,7 +83,7 @@ def odometry_from(message: Message) -> Odometry:
 
 def command_from(message: Message, name: str = "the command") -> Command:
     """From a Twist or a TwistStamped."""
-    twist = getattr(message, "twist", message)
+    twist: Message = getattr(message, "twist", message)
     if not math.isfinite(twist.linear.x + twist.linear.y + twist.angular.z):
         raise UnusableReading(f"{name} has a velocity that is not finite")
     return Command(twist.linear.x, twist.linear.y, twist.angular.z)

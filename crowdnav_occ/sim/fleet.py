@@ -1,6 +1,7 @@
 """Simulated robots that run the real stages, as `Navigator` does for one."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -10,11 +11,32 @@ from crowdnav_occ.navigator import NavigatorConfig
 from crowdnav_occ.networks.occupancy import OccupancyEncoder
 from crowdnav_occ.networks.predictor import Predictor
 from crowdnav_occ.perception.tracker import Tracker
+from crowdnav_occ.perception.tracks import MAX_TRACKS, TRACK
 from crowdnav_occ.sim.world import World
+
+
+class _OwnTrackers:
+    """A tracker for each robot, exactly as a real one runs it: with the learned judge and the odometry check."""
+
+    def __init__(self, robots: int, model: Path | None) -> None:
+        self._trackers = [Tracker(model=model) for _ in range(robots)]
+        self._tracks = np.zeros((robots, MAX_TRACKS), TRACK)
+
+    def update(self, sweeps: np.ndarray) -> np.ndarray:
+        copied = self._tracks.view(np.uint8)  # NumPy copies records field by field, which is slow
+        for row, tracker in enumerate(self._trackers):
+            copied[row] = tracker.update(sweeps[row : row + 1]).view(np.uint8)
+        return self._tracks
+
+    def reset(self, rows: np.ndarray) -> None:
+        for row in rows:
+            self._trackers[row].reset()
 
 
 class Fleet:
     """The stages read only what a robot has: sweeps, odometry, its limits and its goal.
+
+    `batched_tracker` is for training: it is several times faster, and differs as `Tracker` describes.
 
     fleet.perceive()
     ended = fleet.world.step(driver.drive(fleet.controller, fleet.latents))
@@ -22,12 +44,18 @@ class Fleet:
     """
 
     def __init__(
-        self, world: World, config: NavigatorConfig | None = None, *, routing: bool = True, guarded: bool = True
+        self,
+        world: World,
+        config: NavigatorConfig | None = None,
+        *,
+        routing: bool = True,
+        guarded: bool = True,
+        batched_tracker: bool = False,
     ) -> None:
         config, robots = config or NavigatorConfig(), len(world.sweeps)
         self.world = world
         self.occupancy = OccupancyEncoder(robots, config.models.occupancy)
-        self.tracker = Tracker(robots, config.models.detector)
+        self.tracker = (Tracker if batched_tracker else _OwnTrackers)(robots, config.models.detector)
         self.predictor = Predictor(robots, config.models.predictor)
         self.controller = Controller(config.control, robots, routing=routing, guarded=guarded)
         self._goals = np.zeros(robots, GOAL)

@@ -34,7 +34,7 @@ class Task:
         config: NavigatorConfig | None = None,
     ) -> None:
         self.world = World(scenario, robots, seed)
-        self.fleet = Fleet(self.world, config, routing=reward != "paper", guarded=False)
+        self.fleet = Fleet(self.world, config, routing=reward != "paper", guarded=False, batched_tracker=True)
         self._reward = REWARDS[reward]
         self._scores = np.zeros((robots, COUNT), np.float32)
 

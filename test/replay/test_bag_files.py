@@ -102,8 +102,9 @@ def test_a_cut_off_file_gives_what_was_written(tmp_path, storage, compression):
     file.write_bytes(before := file.read_bytes()[: file.stat().st_size * 6 // 10])
     recording = Recording(file)
     count = recording.bag.topics["/scan"].count
-    assert 40 <= count <= 70
-    assert_scans(recording, count)
+    readable = len(list(Recording(file)))  # newer SQLite counts the row that the cut runs through, but cannot read it
+    assert 40 <= count - (storage == "sqlite3") <= readable <= count <= 70
+    assert_scans(recording, readable)
     assert "cut off" in recording.bag.damage[0]
     assert file.read_bytes() == before
 

@@ -67,7 +67,7 @@ def _shot(frame: Frame, extras: dict[str, Any]) -> Shot:
     shot |= {"command": frame.command, "status": frame.status, "guarded": bool(frame.guarded), "goal": frame.goal}
     for name, points, most in (("route", frame.route, ROUTE_POINTS), ("truth", frame.people, 10_000)):
         if points is not None:
-            shot[name] = _offsets(np.ascontiguousarray(points, np.float64), *placement[:2], most).tobytes()
+            shot[name] = _offsets(np.ascontiguousarray(points, np.float64), placement[0], placement[1], most).tobytes()
     return shot | extras
 
 

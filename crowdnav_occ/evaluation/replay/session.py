@@ -75,7 +75,9 @@ class Replay:
     def summary(self) -> dict[str, Any]:
         recording, survey = self.recording, self.recording.survey
         notes = recording.bag.damage + survey.notes
-        tracking = self._truth and {"truth": self._truth.source, **self._accuracy.summary()}
+        tracking: dict[str, Any] | None = None
+        if self._truth:
+            tracking = {"truth": self._truth.source, **self._accuracy.summary()}
         if tracking and not tracking["everyone"]["scans"]:
             notes.append(f"{tracking['truth']} covers none of the scans, so nothing was scored against it.")
             tracking = None

@@ -124,6 +124,7 @@ def _decoded(recording: Recording, topics: list[str]) -> Iterator[tuple[int, str
 def _arrays(recording: Recording, topic: str) -> Iterator[Sighting]:
     """A person is their place in a PoseArray, or their marker's id."""
     for time, _, message in _decoded(recording, [topic]):
+        people: list[tuple]
         if hasattr(message, "poses"):
             yield Sighting(stamp_of(message), time, None, None, ())
             people = [(message, place, pose) for place, pose in enumerate(message.poses)]
