@@ -6,4 +6,4 @@ class InputError(ValueError):
 
 
 class UnusableReading(InputError):
-    """A scan, cloud or odometry sample that cannot be driven on. The robot stops and gives the message as its status."""
+    """A scan, cloud, odometry sample or goal that cannot be driven on. The robot stops, with this as its status."""

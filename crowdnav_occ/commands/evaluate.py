@@ -10,6 +10,7 @@ from pydantic import Field
 from crowdnav_occ.commands.episode_options import EpisodeOptions
 from crowdnav_occ.commands.evaluate_gazebo import GazeboOptions, compare
 from crowdnav_occ.config import add_options, from_options
+from crowdnav_occ.errors import InputError
 from crowdnav_occ.evaluation.episodes import Driver, run_episodes
 from crowdnav_occ.evaluation.metrics import success_difference, summarise
 from crowdnav_occ.evaluation.tables import results_table
@@ -34,6 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     options = from_options(args, Options)
     torch.set_num_threads(1)
+    if options.out:
+        options.out.parent.mkdir(parents=True, exist_ok=True)
+        if options.out.is_dir():
+            raise InputError(f"--out {options.out}: is a folder, not a file")
     if options.model_fields_set & set(GazeboOptions.model_fields):
         return compare(options)
     scenario, seeds = options.scenario(), range(options.seed, options.seed + options.episodes)

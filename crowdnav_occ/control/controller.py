@@ -195,11 +195,11 @@ class Controller:
     def reset(self, rows: Any = slice(None)) -> None:
         self.halt(rows)
         self.memories["count"][rows] = self.routes["nodes"][rows] = 0
-        self.routes["goal_x"][rows] = np.inf  # so that the first goal counts as a new one
 
     def halt(self, rows: Any = slice(None)) -> None:
         """Forget the commands sent so far, as something else has stopped the robot."""
         self.situations[rows] = np.zeros((), SITUATION)
+        self.routes["goal_x"][rows] = np.inf  # so that the next goal counts as new, and is tried afresh
 
     def situate(
         self, limits: np.ndarray, sweeps: np.ndarray, velocities: np.ndarray, forecasts: np.ndarray, goals: np.ndarray

@@ -23,7 +23,7 @@ from crowdnav_occ.perception.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 
 _TICK = 0.05  # s
 _MAX_TICKS = 120
-_REACTION = 0.1  # s that a command may stay in force beyond its period
+REACTION = 0.1  # s that a command may stay in force beyond its period
 _BRAKING_SHARE = 0.9  # of the limit that it counts on
 _SIGMAS = 0.5  # of a forecast, kept as a gap
 _CREEPING = 0.02  # m/s
@@ -101,7 +101,7 @@ def _verdict(situation: Record, sweep: Record, command: Velocity, points: np.nda
     velocity = accelerate(situation.limits, velocity, command, situation.period)
     velocity = command if speed_of(command) > speed_of(velocity) else velocity
     for tick in range(_MAX_TICKS):
-        if tick * _TICK > situation.period + _REACTION - 1e-6:
+        if tick * _TICK > situation.period + REACTION - 1e-6:
             velocity = accelerate(situation.limits, velocity, (0.0, 0.0, 0.0), _BRAKING_SHARE * _TICK)
         if speed_of(velocity) < 1e-6:
             break
@@ -189,7 +189,7 @@ def guard(
         command, code = _slowed(situation, command, cap / speed_of(command)), Code.HIDDEN_EDGE.value
 
     top = max(limits.max_speed, length(situation.vx, situation.vy))
-    stopping = top * (situation.period + _REACTION + _TICK) + top**2 / (2 * _BRAKING_SHARE * limits.max_acceleration)
+    stopping = top * (situation.period + REACTION + _TICK) + top**2 / (2 * _BRAKING_SHARE * limits.max_acceleration)
     count = _nearby_points(situation, sweep, memory, limits.radius + margin + max(stopping, _PROBE), points)
     here = _nearest(points, count, situation.x, situation.y, situation.x, situation.y)
     least = min(limits.radius + margin, here - 1e-6)

@@ -79,6 +79,8 @@ def moved(pose: Velocity, velocity: Velocity, dt: float) -> Velocity:
 def ride_out_delay(situation: Record, velocity: Velocity) -> None:
     """Set where the base will be once the commands already on their way have had their turn."""
     limits, pose, clock = situation.limits, (0.0, 0.0, 0.0), 0.0
+    if situation.sent == 0:  # the first command ramps from how the base is moving
+        situation.commands[-1, 0], situation.commands[-1, 1], situation.commands[-1, 2] = velocity
     for age in range(min(situation.sent, RECENT_COMMANDS), 0, -1):
         slot = (situation.sent - age) % RECENT_COMMANDS
         replaced_at = situation.sent_at[(slot + 1) % RECENT_COMMANDS] if age > 1 else situation.stamp

@@ -21,7 +21,10 @@ class PathFollower:
 
     def target(self, path: ArrayLike, x: float, y: float, memory: Record, radius: float) -> tuple[float, float, float]:
         """The point to head for and the length of path beyond it, which is 0 at the path's end."""
-        points = np.asarray(path, np.float64)
+        try:
+            points = np.asarray(path, np.float64)
+        except (TypeError, ValueError):
+            raise UnusableReading("a path must be points of x and y") from None
         if points.shape != self._points.shape or not np.array_equal(points, self._points):
             self._adopt(points)
         if self._progress is None:

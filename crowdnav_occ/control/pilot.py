@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from crowdnav_occ.control.config import ControlConfig
 from crowdnav_occ.control.controller import Controller
 from crowdnav_occ.control.driver import PolicyDriver
+from crowdnav_occ.control.guard import REACTION
 from crowdnav_occ.control.limits import LIMITS, limits_of
 from crowdnav_occ.control.path_following import PathFollower
 from crowdnav_occ.control.situation import GOAL
@@ -24,6 +25,7 @@ from crowdnav_occ.robot import Robot
 
 _LONGEST_PAUSE = 1.0  # s between scans, after which earlier commands and the policy's state mean nothing
 _FARTHEST = 1e8  # m
+_SLOWEST = 0.01  # m/s; a lower cap counts as zero
 
 
 def fit_to_range(robot: Robot, trained: dict[str, Sequence[float]]) -> Robot:
@@ -54,6 +56,7 @@ class Pilot:
         self._goal = np.zeros(1, GOAL)
         self._stamp: float | None = None
         self._forecasts: np.ndarray | None = None
+        self._waiting_since, self._odd_stamps = math.inf, 0
         self._warm_up()
 
     def step(
@@ -64,28 +67,21 @@ class Pilot:
         latents: np.ndarray,
         goal: Sequence[float] | None,
         path: ArrayLike | None = None,
+        age: float = 0.0,
     ) -> tuple[Command, bool, str]:
-        """The command, whether the guard changed it, and the status."""
+        """The command, whether the guard changed it, and the status. `age` is the seconds since the scan, if known."""
         if (goal is None and path is None) or odometry is None:
             self.stop()
             return Command(), False, Status.NO_GOAL if goal is None and path is None else Status.NO_ODOMETRY
-        if not self.speed_cap > 0:
-            self.stop()
-            return Command(), True, "stopped: the speed cap is zero"
         stamp, x, y = (float(sweeps[name][0]) for name in ("stamp", "x", "y"))
-        elapsed = 0.0 if self._stamp is None else stamp - self._stamp
-        if elapsed < 0:
-            self.reset()
-        elif elapsed > _LONGEST_PAUSE:
-            self.stop()
-        self._stamp, self._forecasts = stamp, forecasts
         try:
+            self._keep_time(stamp)
+            self._set_limits(age)
             self._set_goal(goal, path, x, y)
         except UnusableReading as fault:
             self.stop()
-            return Command(), True, str(fault)
-        self._limits["max_speed"] = speed = min(self.robot.max_speed, self.speed_cap)
-        self._limits["max_reverse_speed"] = min(self.robot.max_reverse_speed, speed)
+            return Command(), True, f"stopped: {fault}"
+        self._forecasts = forecasts
         velocity = np.array([[odometry.vx, odometry.vy, odometry.wz]], np.float64)
         self._controller.situate(self._limits, sweeps, velocity, forecasts, self._goal)
         command = self._driver.drive(self._controller, latents)[0].tolist()
@@ -93,6 +89,9 @@ class Pilot:
             self.reset()
             return Command(), True, "stopped: the policy's input or output is not finite"
         code = Code(self._controller.situations["code"][0])
+        self._waiting_since = min(self._waiting_since, stamp) if code == Code.WAITING else math.inf
+        if stamp - self._waiting_since > self._controller.config.goal_patience:
+            code = Code.UNREACHABLE
         return Command(*command), code >= Code.OBSTACLE, Status[code.name]
 
     def stop(self) -> None:
@@ -100,13 +99,14 @@ class Pilot:
         if self._stamp is not None:
             self._controller.halt()
             self._driver.reset()
-        self._forecasts = None
+        self._forecasts, self._waiting_since = None, math.inf
 
     def reset(self) -> None:
         self._controller.reset()
         self._driver.reset()
         self._follower = PathFollower()
         self._stamp = self._forecasts = None
+        self._waiting_since, self._odd_stamps = math.inf, 0
 
     @property
     def route(self) -> np.ndarray:
@@ -122,9 +122,27 @@ class Pilot:
         ids = self._forecasts["id"][0, situation["track_row"][: situation["tracks"]]]
         return dict(zip(ids.tolist(), self._driver.attention[0].tolist(), strict=False))
 
+    def _keep_time(self, stamp: float) -> None:
+        elapsed = _LONGEST_PAUSE if self._stamp is None else stamp - self._stamp
+        odd_stamps = 0 if 0 < elapsed <= _LONGEST_PAUSE else self._odd_stamps + 1
+        if elapsed < 0:
+            self.reset()
+        elif elapsed > _LONGEST_PAUSE:
+            self.stop()
+        self._stamp, self._odd_stamps = stamp, odd_stamps
+        if odd_stamps > 1:  # once is a repeated message, a pause or a restarted clock
+            raise UnusableReading(f"the scans' stamps are {elapsed:g} s apart, where 0.025 to 0.25 s is expected")
+
+    def _set_limits(self, age: float) -> None:
+        if not self.speed_cap >= _SLOWEST:
+            raise UnusableReading("the speed cap is zero")
+        self._limits["max_speed"] = speed = min(self.robot.max_speed, self.speed_cap)
+        self._limits["max_reverse_speed"] = min(self.robot.max_reverse_speed, speed)
+        self._limits["command_delay"] = age if age > self.robot.command_delay + REACTION else self.robot.command_delay
+
     def _set_goal(self, goal: Sequence[float] | None, path: ArrayLike | None, x: float, y: float) -> None:
         if goal is not None and (len(goal) not in (2, 3) or not all(abs(value) < _FARTHEST for value in goal)):
-            raise UnusableReading(f"stopped: a goal must be finite x, y and optionally heading, not {goal}")
+            raise UnusableReading(f"a goal must be finite x, y and optionally heading, not {goal}")
         heading = goal[2] if goal is not None and len(goal) == 3 else math.nan
         to_x, to_y, onward = 0.0, 0.0, 0.0
         if path is not None:

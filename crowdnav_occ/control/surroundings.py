@@ -13,6 +13,7 @@ from crowdnav_occ.perception.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 _WALKING = 0.25  # m/s
 _SETTLING = 1.0  # s for which a track that does not move may yet be a person
 _BODY_SLACK = 0.15  # m beyond a track's radius that its returns may lie
+_BLIND_WEDGE = math.radians(22)  # would hide a body at braking distance; masts and lost beams are narrower
 _VIEW_CONE = math.radians(30)  # either side of a direction of travel
 
 
@@ -23,16 +24,18 @@ def to_base(sweep: Record, x: float, y: float) -> tuple[float, float]:
 
 @kernel
 def can_see(sweep: Record, direction: float) -> bool:
-    """Whether a cone round a direction lies within the lidar's view and holds a usable reading."""
+    """Whether a cone round a direction lies within the lidar's view and has no wide wedge of unusable readings."""
     edge = direction - _VIEW_CONE
     first = beam_towards(sweep, sweep.origin_x + math.cos(edge), sweep.origin_y + math.sin(edge))
     width = int(2 * _VIEW_CONE / sweep.angle_step)
     if first < 0 or (first + width > sweep.count and not sees_all_round(sweep)):
         return False
+    blind = 0.0
     for beam in range(first, first + width):
-        if sweep.ranges[beam % sweep.count] > 0:
-            return True
-    return False
+        blind = 0.0 if sweep.ranges[beam % sweep.count] > 0 else blind + sweep.angle_step
+        if blind > _BLIND_WEDGE:
+            return False
+    return True
 
 
 @kernel

@@ -41,15 +41,15 @@ def _score(
             for k in range(COUNT):
                 worth = 0.0
                 for feature in range(HELD_FEATURES):
-                    worth += weights[row, feature] * outlook[feature, k]
+                    worth += weights[feature] * outlook[feature, k]
                 scores[row, k] = max(scores[row, k], worth)
 
 
 class SamplingPlanner:
-    """Drives as `PolicyDriver` does. `weights` has a row for each robot, so that a search can try many at once."""
+    """Drives as `PolicyDriver` does."""
 
     def __init__(self, robots: int) -> None:
-        self.weights = np.tile(WEIGHTS, (robots, 1))
+        self.weights = np.array(WEIGHTS)
         self._paths = np.zeros(1, PATHS)
         self._scores = np.zeros((robots, COUNT), np.float32)
         self._intents = np.zeros(robots, INTENT)

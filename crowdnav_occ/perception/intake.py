@@ -1,6 +1,7 @@
 """The way in: a scan or a cloud, with or without odometry, becomes a sweep."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,8 @@ class Intake:
         if isinstance(reading, Cloud):
             sweeps = self._flattener.sweep_from(reading, mount)
         else:
+            if self._config.zero_is_no_return:
+                reading = replace(reading, ranges=np.where(np.equal(reading.ranges, 0), np.inf, reading.ranges))
             sweeps = sweep_from_scan(reading, mount, self._robot.radius, self._config.max_range)
         sweeps["stamp"] = reading.stamp
         if odometry:

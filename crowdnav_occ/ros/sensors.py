@@ -155,10 +155,13 @@ class Sensors:
         frames = frame_of(message) or "odom", message.child_frame_id.lstrip("/") or "base_link"
         if self.pose is not None:
             moved = math.hypot(pose.x - self.pose.x, pose.y - self.pose.y)
+            turned, elapsed = abs(math.remainder(pose.yaw - self.pose.yaw, math.tau)), stamp - self.odometry.stamp
             if frames != (self.odom_frame, self.base_frame):
                 self._reset(f"the odometry's frames changed to {frames[0]!r} and {frames[1]!r}")
-            elif moved > ODOMETRY_JUMP + 2 * self._robot.max_speed * (stamp - self.odometry.stamp):
+            elif moved > ODOMETRY_JUMP + 2 * self._robot.max_speed * elapsed:
                 self._reset(f"the odometry jumped by {moved:.1f} m")
+            elif turned > ODOMETRY_JUMP + 2 * self._robot.max_turn_rate * elapsed:
+                self._reset(f"the odometry jumped by {turned:.1f} rad")
         self._has_twist = self._has_twist or bool(pose.vx or pose.vy or pose.wz)
         if self.pose is not None and not self._has_twist:  # some drivers fill in only the pose
             earlier = min(self.odometry.stamp, stamp - VELOCITY_SPAN)

@@ -103,6 +103,8 @@ def _from_drawing(drawing: Drawing) -> Site:
     free[1:-1, 1:-1] = 1
     cv2.polylines(free, [np.rint((wall - corner) / _CELL).astype(np.int32) for wall in drawing.walls], False, 0)
     for x, y, radius in drawing.posts:
+        if max(abs(x - corner[0]), abs(y - corner[1]), radius) > _CELL * size.max():
+            raise InputError(f"posts: the one at ({x:g}, {y:g}) lies outside the walls, or is larger than they are")
         cv2.circle(free, np.rint(((x, y) - corner) / _CELL).astype(int).tolist(), math.ceil(radius / _CELL), 0, -1)
     return Site(free, _CELL, corner, [piece for wall in drawing.walls for piece in outline(wall)], drawing.posts)
 

@@ -65,6 +65,7 @@ def train(config: PolicyTraining) -> None:
         raise InputError(f"robots: {config.robots} cannot fill {config.minibatches} minibatches in each worker")
     # Bad input is found here, where it gives one line, and not in a worker.
     config.draw(0)
+    config.out.mkdir(parents=True, exist_ok=True)
     _starting_point(config, OccupancyEncoder(model=config.occupancy_model).fingerprint)
     run_workers(_work, config, config.workers)
 
@@ -152,7 +153,6 @@ class _Journal:
     """The run's configuration and commit, its progress bar and its TensorBoard log."""
 
     def __init__(self, config: PolicyTraining, done: int) -> None:
-        config.out.mkdir(parents=True, exist_ok=True)
         describe = "git describe --always --dirty 2>/dev/null"
         commit = subprocess.run(describe, shell=True, cwd=Path(__file__).parent, capture_output=True, text=True).stdout
         run = {"commit": commit.strip() or None, "config": config.model_dump(mode="json")}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from driving import LIDAR, WHEELED, box, drive, fresh_navigator, staged
 
-from crowdnav_occ import Command, InputError, Navigator, Odometry, Robot
+from crowdnav_occ import Command, InputError, Navigator, NavigatorConfig, Odometry, Robot
 from crowdnav_occ.control.status import Status
 from crowdnav_occ.sim.hardware import BENCHMARK_ROBOT
 from crowdnav_occ.sim.scenario import Scenario
@@ -185,3 +185,64 @@ def test_robot_outside_the_trained_range_is_capped_or_refused(caplog):
     assert "max_speed 5" in caplog.text
     with pytest.raises(InputError, match=r"radius 0\.9 is outside the policy's trained range"):
         Navigator(Robot(radius=0.9))
+
+
+def test_unreachable_goal_is_tried_afresh_when_it_is_given_again():
+    world, navigator = staged(Scene((0, 0), (5, 0), box(-1, -1, 1, 1))), fresh_navigator()
+    assert drive(world, navigator, until=Status.UNREACHABLE).decisions[-1].status == Status.UNREACHABLE
+    navigator.step(*world.reading(), goal=None)
+    world.walls[0, :4] = box(-2, -3, 7, 3)
+    world.obey(Command())
+    trip = drive(world, navigator)
+    assert trip.outcome == Outcome.SUCCESS and Status.UNREACHABLE not in trip.statuses
+
+
+def test_waiting_for_a_taken_goal_has_an_end():
+    navigator = Navigator(WHEELED, NavigatorConfig(control={"goal_patience": 3}))
+    trip = drive(
+        staged(Scene((0, 0), (3, 0), posts=[(3, 0, 0.25)], time_limit=15)), navigator, until=Status.UNREACHABLE
+    )
+    assert trip.decisions[-1].status == Status.UNREACHABLE
+
+
+@pytest.mark.parametrize(("unknown", "zero_is_no_return"), [(math.nan, True), (0.0, False), (0.0, True)])
+def test_blind_wedge_is_not_driven_into(unknown, zero_is_no_return):
+    navigator = Navigator(WHEELED, NavigatorConfig(perception={"zero_is_no_return": zero_is_no_return}))
+    scan, odometry = staged(Scene((0, 0), (8, 0), ROOM)).reading()
+    scan.ranges[330:390] = unknown
+    decision = navigator.step(scan, odometry, (8, 0))
+    open_space = unknown == 0 and zero_is_no_return
+    assert (decision.command.vx > 0, decision.status) == (open_space, Status.DRIVING if open_space else Status.UNSEEN)
+
+
+@pytest.mark.parametrize("period", [0, 100])
+def test_frozen_or_wrongly_scaled_stamps_stop_the_robot(period):
+    (scan, odometry), navigator = staged(Scene((0, 0), (8, 0))).reading(), fresh_navigator()
+    decisions = [navigator.step(replace(scan, stamp=step * period), odometry, (8, 0)) for step in range(5)]
+    assert all(decision.command == Command() and "stamps" in decision.status for decision in decisions[2:])
+
+
+@pytest.mark.parametrize("cap", [0, 1e-30, math.nan])
+def test_speed_cap_of_almost_nothing_stops_it(cap):
+    navigator = fresh_navigator()
+    navigator.pilot.speed_cap = cap
+    assert navigator.step(*staged(Scene((0, 0), (3, 0))).reading(), (3, 0)).command == Command()
+
+
+def test_after_one_bad_scan_it_carries_on_from_its_speed():
+    world, navigator = staged(Scene((0, 0), (20, 0), time_limit=2)), fresh_navigator()
+    drive(world, navigator)
+    scan, odometry = world.reading()
+    world.obey(navigator.step(replace(scan, ranges=scan.ranges * math.nan), odometry, (20, 0)).command)
+    assert navigator.step(*world.reading(), (20, 0)).command.vx > 0.7
+
+
+def test_guard_allows_for_the_age_of_a_late_scan():
+    navigator, speeds = fresh_navigator(), {}
+    scan, odometry = staged(Scene((0, 0), (9, 0), [(1.1, -9, 1.1, 9)])).reading()
+    navigator.step(scan, odometry)
+    inputs = navigator.sweeps, replace(odometry, vx=1.0), navigator.forecasts, np.zeros((1, 32), np.float32), (9, 0)
+    for age in (0.0, 0.45):
+        navigator.pilot.reset()
+        speeds[age] = navigator.pilot.step(*inputs, age=age)[0].vx
+    assert speeds[0.45] == 0 < speeds[0.0]

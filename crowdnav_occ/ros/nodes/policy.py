@@ -82,8 +82,9 @@ class PolicyNode(ManagedNode):
         hold = self._reason_to_hold()
         engaged = self._goals.current is not None
         goal, path = self._goals.locate() if engaged and not hold else (None, None)
+        age = self.get_clock().now().nanoseconds / 1e9 - reading.sweeps["stamp"][0]
         command, guarded, status = self._pilot.step(
-            reading.sweeps, reading.odometry, briefing.forecasts, briefing.latents, goal, path
+            reading.sweeps, reading.odometry, briefing.forecasts, briefing.latents, goal, path, age
         )
         if goal is None:
             self._stand(hold)
