@@ -13,7 +13,7 @@ from crowdnav_occ.control.limits import accelerate
 from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES
 from crowdnav_occ.control.memory import is_outdated
 from crowdnav_occ.control.motion import Velocity, command_for, moved, ramped, speed_of
-from crowdnav_occ.control.situation import STATIC
+from crowdnav_occ.control.situation import STATIC, WALKING
 from crowdnav_occ.control.status import Code
 from crowdnav_occ.control.surroundings import can_see
 from crowdnav_occ.geometry import distance_to_segment, length, rotate
@@ -25,12 +25,13 @@ _TICK = 0.05  # s
 _MAX_TICKS = 120
 REACTION = 0.1  # s that a command may stay in force beyond its period
 _BRAKING_SHARE = 0.9  # of the limit that it counts on
-_SIGMAS = 0.5  # of a forecast, kept as a gap
+_CARRYING_ON = 0.75  # s
+_SIGMAS = 0.2  # of a forecast, kept as a gap
 _CREEPING = 0.02  # m/s
 _PROBE = 0.15  # m
 _TOUCHING = 0.009  # m
 _LEAVING_SLOPE = 0.2
-_PREFERENCE = 0.05  # what one unit of the driver's score is worth, in top speeds, when choosing a replacement
+_PREFERENCE = 0.15  # what one unit of the driver's score is worth, in top speeds, when choosing a replacement
 
 _HIDES_A_PERSON = 0.5  # m: the least width of an obstacle, and the least depth behind its edge
 _EDGE_GAP = 0.45  # m beside the robot, within which somebody could step out from an edge
@@ -40,10 +41,10 @@ _EDGE_BRAKING = 0.6  # m/s^2
 
 @kernel
 def _nearby_points(situation: Record, sweep: Record, memory: Record, reach: float, points: np.ndarray) -> int:
-    """The returns within reach, and the remembered obstacles that this sweep may have missed."""
+    """The returns within reach, but for walkers' own, and the remembered obstacles that this sweep may have missed."""
     count = 0
     for beam in range(sweep.count):
-        if sweep.ranges[beam] < np.inf:
+        if sweep.ranges[beam] < np.inf and situation.hit[beam] != WALKING:
             x, y = hit_point(sweep, beam)
             if length(x - situation.x, y - situation.y) < reach:
                 points[count, 0], points[count, 1] = x, y
@@ -90,27 +91,50 @@ def _nears_somebody(situation: Record, pose: Velocity, velocity: Velocity, time:
 
 
 @kernel
+def _roll_out(situation: Record, command: Velocity, hold: float, path: np.ndarray) -> int:
+    """Follow a command for `hold` seconds and brake. Fill rows of x, y, yaw, vx, vy, a tick apart; return how many."""
+    pose, velocity = (situation.x, situation.y, situation.yaw), (situation.vx, situation.vy, situation.wz)
+    # Odometry lags while the base speeds up, so a faster command counts as reached at once.
+    velocity = accelerate(situation.limits, velocity, command, situation.period)
+    velocity = command if speed_of(command) > speed_of(velocity) else velocity
+    for tick in range(_MAX_TICKS):
+        path[tick, 0], path[tick, 1], path[tick, 2], path[tick, 3], path[tick, 4] = pose + velocity[:2]
+        if tick * _TICK > hold - 1e-6:
+            velocity = accelerate(situation.limits, velocity, (0.0, 0.0, 0.0), _BRAKING_SHARE * _TICK)
+        if speed_of(velocity) < 1e-6:
+            break
+        pose = moved(pose, velocity, _TICK)
+    return tick + 1
+
+
+@kernel
+def _drives_into_somebody(situation: Record, command: Velocity, hold: float, path: np.ndarray) -> bool:
+    for tick in range(1, _roll_out(situation, command, hold, path)):
+        x, y, yaw, vx, vy = path[tick]
+        if _nears_somebody(situation, (x, y, yaw), (vx, vy, 0.0), tick * _TICK):
+            return True
+    return False
+
+
+@kernel
 def _verdict(situation: Record, sweep: Record, command: Velocity, points: np.ndarray, count: int, least: float) -> int:
     """DRIVING for a safe command, else what is wrong with it. `least` is the distance to keep from the points."""
     if speed_of(command) == 0 and length(situation.vx, situation.vy) < _CREEPING:
         return Code.DRIVING.value
     if speed_of(command) > 1e-6 and not can_see(sweep, math.atan2(command[1], command[0])):
         return Code.UNSEEN.value
-    pose, velocity = (situation.x, situation.y, situation.yaw), (situation.vx, situation.vy, situation.wz)
-    # Odometry lags while the base speeds up, so a faster command counts as reached at once.
-    velocity = accelerate(situation.limits, velocity, command, situation.period)
-    velocity = command if speed_of(command) > speed_of(velocity) else velocity
-    for tick in range(_MAX_TICKS):
-        if tick * _TICK > situation.period + REACTION - 1e-6:
-            velocity = accelerate(situation.limits, velocity, (0.0, 0.0, 0.0), _BRAKING_SHARE * _TICK)
-        if speed_of(velocity) < 1e-6:
-            break
-        before, pose = pose, moved(pose, velocity, _TICK)
-        if _nearest(points, count, before[0], before[1], pose[0], pose[1]) < least:
+    path = np.empty((_MAX_TICKS, 5))
+    ticks = _roll_out(situation, command, situation.period + REACTION, path)
+    for tick in range(1, ticks):
+        if _nearest(points, count, path[tick - 1, 0], path[tick - 1, 1], path[tick, 0], path[tick, 1]) < least:
             return Code.OBSTACLE.value
-        if _nears_somebody(situation, pose, velocity, (tick + 1) * _TICK):
-            return Code.PERSON.value
-    return Code.DRIVING.value if _gains_room(situation, pose[0], pose[1], points, count, least) else Code.OBSTACLE.value
+    if not _gains_room(situation, path[ticks - 1, 0], path[ticks - 1, 1], points, count, least):
+        return Code.OBSTACLE.value
+    # Halfway across somebody's path, carrying on can be safe where braking is not.
+    for hold in (situation.period, _CARRYING_ON):
+        if not _drives_into_somebody(situation, command, hold, path):
+            return Code.DRIVING.value
+    return Code.PERSON.value
 
 
 @kernel
@@ -198,7 +222,8 @@ def guard(
         return command, code
 
     best, best_cost, top_score = (0.0, 0.0, 0.0), np.inf, scores.max()  # the stop that the last scan proved safe
-    for option in range(COUNT + 4):
+    # Merely slowing down is near, but among people it may leave the robot in somebody's way.
+    for option in range(COUNT if verdict == Code.PERSON else COUNT + 4):
         if option < COUNT:
             intent = MANOEUVRES[option]
             other = command_for(situation, intent.cos, intent.sin, intent.share)

@@ -11,7 +11,7 @@ SECTORS = 64  # each gives its nearest static return
 RECENT_COMMANDS = 32
 
 # What a beam hit.
-STATIC, STANDING, MOVING = range(3)
+STATIC, STANDING, MOVING, WALKING = range(4)  # WALKING: moving, and known to be a person
 
 
 def _floats(*names: str) -> list[tuple]:

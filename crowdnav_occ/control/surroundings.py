@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.control.situation import MOVING, NEAREST, SECTORS, STANDING, STATIC
+from crowdnav_occ.control.situation import MOVING, NEAREST, SECTORS, STANDING, STATIC, WALKING
 from crowdnav_occ.geometry import bearing, length, rotate
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.perception.sweep import beam_towards, hit_point, sees_all_round
 from crowdnav_occ.perception.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 
-_WALKING = 0.25  # m/s
+_LEAST_SPEED = 0.25  # m/s
 _SETTLING = 1.0  # s for which a track that does not move may yet be a person
 _BODY_SLACK = 0.15  # m beyond a track's radius that its returns may lie
 _BLIND_WEDGE = math.radians(22)  # would hide a body at braking distance; masts and lost beams are narrower
@@ -84,11 +84,12 @@ def gather_tracks(situation: Record, sweep: Record, forecasts: np.ndarray, gaps:
         if track.id == 0:
             break
         x, y = to_base(sweep, track.x, track.y)
-        moving = length(track.vx, track.vy) > _WALKING
+        moving = length(track.vx, track.vy) > _LEAST_SPEED
         on_goal = length(x - situation.goal_x, y - situation.goal_y) < track.radius + situation.limits.radius
         situation.goal_taken |= on_goal and not moving
         if moving or on_goal or track.person or track.age < _SETTLING:
-            _claim_returns(situation, sweep, x, y, track.radius + _BODY_SLACK, MOVING if moving else STANDING)
+            kind = (WALKING if track.person else MOVING) if moving else STANDING
+            _claim_returns(situation, sweep, x, y, track.radius + _BODY_SLACK, kind)
 
         soon = length(track.x + track.dx[4] - sweep.x, track.y + track.dy[4] - sweep.y)
         gap, slot = min(length(x, y), soon + 0.3) - track.radius, count
@@ -117,7 +118,7 @@ def gather_obstacles(situation: Record, sweep: Record, memory: Record, reach: fl
     for sector in range(SECTORS):
         squares[sector] = reach * reach
     for beam in range(sweep.count):
-        if sweep.ranges[beam] < reach and situation.hit[beam] != MOVING:
+        if sweep.ranges[beam] < reach and situation.hit[beam] < MOVING:
             x, y = hit_point(sweep, beam)
             _offer(situation, squares, int(beam * sweep.angle_step * per_radian) % SECTORS, x, y)
     if not sees_all_round(sweep):
