@@ -16,8 +16,8 @@ from crowdnav_occ.control.situation import INTENT
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.tracks import FUTURE_STEPS
 
-# The worth of each outlook feature, from a cross-entropy search on the training mix.
-WEIGHTS = (-6.0, -6.0, -6.0, -5.0, -4.0, -2.0, -6.0, -3.0, -0.7, -3.0, 3.0, 4.0, -1.0, 0.0)
+# The worth of each outlook feature, from a small search for the best success on validation seeds.
+WEIGHTS = (-18.0, -18.0, -18.0, -5.0, -4.0, -2.0, -6.0, -3.0, -0.7, -3.0, 1.5, 2.0, -0.5, 0.0)
 
 _FIRST_PART = 4  # steps
 _SECOND_PARTS = np.array(
