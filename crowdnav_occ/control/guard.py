@@ -26,7 +26,8 @@ _MAX_TICKS = 120
 REACTION = 0.1  # s that a command may stay in force beyond its period
 _BRAKING_SHARE = 0.9  # of the limit that it counts on
 _CARRYING_ON = 0.75  # s
-_SIGMAS = 0.2  # of a forecast, kept as a gap
+_CARRYING_ON_SIGMAS = 2.0
+_SIGMAS = 1.0  # of a forecast, kept as a gap
 _CREEPING = 0.02  # m/s
 _PROBE = 0.15  # m
 _TOUCHING = 0.009  # m
@@ -76,7 +77,7 @@ def _gains_room(situation: Record, x: float, y: float, points: np.ndarray, count
 
 
 @kernel
-def _nears_somebody(situation: Record, pose: Velocity, velocity: Velocity, time: float) -> bool:
+def _nears_somebody(situation: Record, pose: Velocity, velocity: Velocity, time: float, sigmas: float) -> bool:
     step = min(int(time / SAMPLE_PERIOD), FUTURE_STEPS - 1)
     share = time / SAMPLE_PERIOD - step
     vx, vy = rotate(velocity[0], velocity[1], math.cos(pose[2]), math.sin(pose[2]))
@@ -84,7 +85,7 @@ def _nears_somebody(situation: Record, pose: Velocity, velocity: Velocity, time:
         dx = (1 - share) * situation.track_x[slot, step] + share * situation.track_x[slot, step + 1] - pose[0]
         dy = (1 - share) * situation.track_y[slot, step] + share * situation.track_y[slot, step + 1] - pose[1]
         distance = length(dx, dy)
-        reach = situation.limits.radius + situation.track_radius[slot] + _SIGMAS * situation.track_sigma[slot, step + 1]
+        reach = situation.limits.radius + situation.track_radius[slot] + sigmas * situation.track_sigma[slot, step + 1]
         if distance < reach and vx * dx + vy * dy > _CREEPING * distance:
             return True
     return False
@@ -108,10 +109,10 @@ def _roll_out(situation: Record, command: Velocity, hold: float, path: np.ndarra
 
 
 @kernel
-def _drives_into_somebody(situation: Record, command: Velocity, hold: float, path: np.ndarray) -> bool:
+def _drives_into_somebody(situation: Record, command: Velocity, hold: float, sigmas: float, path: np.ndarray) -> bool:
     for tick in range(1, _roll_out(situation, command, hold, path)):
         x, y, yaw, vx, vy = path[tick]
-        if _nears_somebody(situation, (x, y, yaw), (vx, vy, 0.0), tick * _TICK):
+        if _nears_somebody(situation, (x, y, yaw), (vx, vy, 0.0), tick * _TICK, sigmas):
             return True
     return False
 
@@ -131,8 +132,8 @@ def _verdict(situation: Record, sweep: Record, command: Velocity, points: np.nda
     if not _gains_room(situation, path[ticks - 1, 0], path[ticks - 1, 1], points, count, least):
         return Code.OBSTACLE.value
     # Halfway across somebody's path, carrying on can be safe where braking is not.
-    for hold in (situation.period, _CARRYING_ON):
-        if not _drives_into_somebody(situation, command, hold, path):
+    for hold, sigmas in ((max(situation.period, 2 * REACTION), _SIGMAS), (_CARRYING_ON, _CARRYING_ON_SIGMAS)):
+        if not _drives_into_somebody(situation, command, hold, sigmas, path):
             return Code.DRIVING.value
     return Code.PERSON.value
 
@@ -191,7 +192,7 @@ def _way_out(situation: Record, scores: np.ndarray, points: np.ndarray, count: i
             x, y = situation.x + _PROBE * dx, situation.y + _PROBE * dy
             open_way = _nearest(points, count, situation.x, situation.y, x, y) >= least
             open_way = open_way and _gains_room(situation, x, y, points, count, least)
-            if open_way and not _nears_somebody(situation, (x, y, 0.0), (dx, dy, 0.0), SAMPLE_PERIOD):
+            if open_way and not _nears_somebody(situation, (x, y, 0.0), (dx, dy, 0.0), SAMPLE_PERIOD, _SIGMAS):
                 best = k
     return best
 
