@@ -61,9 +61,9 @@ def cases() -> Iterator[tuple[str, Scenario, Sensor]]:
 
 
 def _timed(function: Callable[..., Any], log: list[float]) -> Callable[..., Any]:
-    def wrapper(*args: Any) -> Any:
+    def wrapper(*args: Any, **keywords: Any) -> Any:
         began = time.perf_counter()
-        result = function(*args)
+        result = function(*args, **keywords)
         log.append(1000 * (time.perf_counter() - began))
         return result
 

@@ -51,3 +51,18 @@ def test_shipped_policy_beats_orca_and_failures_can_be_watched(tmp_path, capsys)
     assert main(["simulate", "--driver", "orca", "--seed", seed, "--out", str(tmp_path / "failure.gif")]) == 0
     assert f"Seed {seed}: {outcome.replace('_', ' ')}" in capsys.readouterr().out
     assert Image.open(tmp_path / "failure.gif").n_frames > 3
+
+
+def test_bench_reports_every_case_and_stage(capsys):
+    assert main(["bench", "--steps", "10"]) == 0
+    header, _, *rows = (line.split("|")[1:-1] for line in capsys.readouterr().out.splitlines() if "|" in line)
+    assert [cell.strip() for cell in header[1:]] == [
+        "p50",
+        "p99",
+        "intake",
+        "tracker",
+        "occupancy",
+        "predictor",
+        "pilot",
+    ]
+    assert len(rows) == 7 and all(float(cell) >= 0 for row in rows for cell in row[1:])
