@@ -1,4 +1,4 @@
-"""The guard: the last check of a command, which trusts no network.
+"""The guard: the last check of a command, which does not rely on the policy.
 
 A command is safe when the robot could follow it until the next scan and then brake to a stop without touching a
 lidar return, without moving towards a predicted person whom it might touch, and within the lidar's view.
