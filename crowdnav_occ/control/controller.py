@@ -16,7 +16,7 @@ from crowdnav_occ.control.features import (
     describe_robot,
 )
 from crowdnav_occ.control.guard import guard
-from crowdnav_occ.control.manoeuvres import COUNT, PATHS, trace
+from crowdnav_occ.control.manoeuvres import PATHS, trace
 from crowdnav_occ.control.memory import CELLS, MAX_POINTS, MEMORY
 from crowdnav_occ.control.motion import Velocity, command_for, note_command, ramped, ride_out_delay, speed_of, turn_rate
 from crowdnav_occ.control.prospects import FIELDS, describe_prospects
@@ -28,6 +28,7 @@ from crowdnav_occ.geometry import clamp, distance_to_segment, length, rotate, wr
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.perception.sweep import MAX_BEAMS
 from crowdnav_occ.perception.tracks import FUTURE_STEPS
+from crowdnav_occ.records import clear
 
 _POLICY_PERIOD = 0.09  # s; a little under a tenth, so that a jittering 10 Hz lidar steps it on every scan
 _LONGEST_PERIOD = 0.3
@@ -98,13 +99,13 @@ def _describe(
     people: np.ndarray,
     outlook: np.ndarray,
 ) -> None:
-    scratch = np.empty(COUNT, np.float32)
     for row in range(len(situations)):
         if situations[row].due:
-            trace(paths[0], situations[row], FUTURE_STEPS, 0)
             describe_robot(robot[row], situations[row], sweeps[row])
             describe_people(people[row], situations[row], forecasts[row])
-            describe_manoeuvres(outlook[row], situations[row], sweeps[row], paths[0], scratch)
+        if situations[row].due and outlook.size:
+            trace(paths[0], situations[row], FUTURE_STEPS, 0)
+            describe_manoeuvres(outlook[row], situations[row], sweeps[row], paths[0])
             describe_prospects(outlook[row, HELD_FEATURES:], situations[row], paths[0], fields[0])
 
 
@@ -181,14 +182,22 @@ def _command(
 
 
 class Controller:
-    """Route, policy inputs, steering and guard. `routing` and `guarded` exist to train and measure without them."""
+    """Route, policy inputs, steering and guard. The keywords exist to train and measure without a part."""
 
-    def __init__(self, config: ControlConfig, robots: int = 1, *, routing: bool = True, guarded: bool = True) -> None:
+    def __init__(
+        self,
+        config: ControlConfig,
+        robots: int = 1,
+        *,
+        routing: bool = True,
+        guarded: bool = True,
+        outlook: bool = True,
+    ) -> None:
         self.config, self.routing, self.guarded = config, routing, guarded
         self.situations = np.zeros(robots, SITUATION)
         self.routes = np.zeros(robots, ROUTE)
         self.memories = np.zeros(robots, MEMORY)
-        self.observation = Observation.zeros(robots)
+        self.observation = Observation.zeros(robots, outlook=outlook)
         self._scratch = np.zeros(1, PATHS), np.zeros(1, FIELDS)
         self.reset()
 
@@ -198,7 +207,7 @@ class Controller:
 
     def halt(self, rows: Any = slice(None)) -> None:
         """Forget the commands sent so far, as something else has stopped the robot."""
-        self.situations[rows] = np.zeros((), SITUATION)
+        clear(self.situations, rows)
         self.routes["goal_x"][rows] = np.inf  # so that the next goal counts as new, and is tried afresh
 
     def situate(

@@ -13,6 +13,7 @@ from crowdnav_occ.control.situation import INTENT
 from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.model_file import load_model
+from crowdnav_occ.networks.inference import inference
 from crowdnav_occ.networks.occupancy import LATENT_SIZE
 from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
 
@@ -63,7 +64,7 @@ class PolicyDriver:
         due = controller.situations["due"]
         if due.any():
             inputs = map(torch.from_numpy, (*controller.observe(), latents, self.hidden))
-            with torch.inference_mode(), torch.jit.optimized_execution(False):
+            with inference():
                 logits, _, hidden, attention = self.network(*inputs)
             for kept, new in ((self.scores, logits), (self.hidden, hidden), (self.attention, attention)):
                 np.copyto(kept, new.numpy(), where=due[:, None])

@@ -35,8 +35,9 @@ class Observation(NamedTuple):
     outlook: np.ndarray  # (robots, OUTLOOK_FEATURES, manoeuvres)
 
     @classmethod
-    def zeros(cls, *leading: int) -> "Observation":
-        shapes = (ROBOT_FEATURES,), (PEOPLE, PERSON_FEATURES), (OUTLOOK_FEATURES, COUNT)
+    def zeros(cls, *leading: int, outlook: bool = True) -> "Observation":
+        """For a policy that has no use for the outlook, it has no columns."""
+        shapes = (ROBOT_FEATURES,), (PEOPLE, PERSON_FEATURES), (OUTLOOK_FEATURES, COUNT * outlook)
         return cls(*(np.zeros((*leading, *shape), np.float32) for shape in shapes))
 
 
@@ -115,28 +116,33 @@ def _closest_square(x1: np.float32, y1: np.float32, x2: np.float32, y2: np.float
 @finite_kernel
 def _people_outlook(out: np.ndarray, situation: Record, paths: Record) -> None:
     limits = situation.limits
-    for slot in range(situation.tracks):
-        reach = _f(situation.track_radius[slot] + limits.radius)
-        for step in range(FUTURE_STEPS):
+    paths.total[:] = 0
+    for step in range(FUTURE_STEPS):
+        paths.worst[:] = 0
+        for slot in range(situation.tracks):
+            reach = _f(situation.track_radius[slot] + limits.radius)
             x1, y1 = situation.track_x[slot, step], situation.track_y[slot, step]
             x2, y2 = situation.track_x[slot, step + 1], situation.track_y[slot, step + 1]
             scale = _f(situation.track_sigma[slot, step + 1] + _SIGMA_FLOOR)
             nearest = min(length(x1 - situation.x, y1 - situation.y), length(x2 - situation.x, y2 - situation.y))
             if nearest - reach - _SIGMAS * scale > (step + 1) * SAMPLE_PERIOD * limits.max_speed:
                 continue
-            span, crowding = out[_PEOPLE_SPAN[step]], out[CROWDING]
             for k in range(COUNT):
                 before_x, before_y = paths.x[step, k] - x1, paths.y[step, k] - y1
                 square = _closest_square(before_x, before_y, paths.x[step + 1, k] - x2, paths.y[step + 1, k] - y2)
                 gap = np.sqrt(square) - reach + paths.over[step, k]
                 risk = min(max(_f(1) - gap / (_f(_SIGMAS) * scale), _f(0)), _f(1.5)) ** 3
-                span[k] = max(span[k], risk)
-                crowding[k] += risk / _f(2 * FUTURE_STEPS)
+                paths.worst[k], paths.total[k] = max(paths.worst[k], risk), paths.total[k] + risk
+        span = _PEOPLE_SPAN[step]
+        for k in range(COUNT):
+            out[span, k] = max(out[span, k], paths.worst[k])
+    for k in range(COUNT):
+        out[CROWDING, k] = paths.total[k] / _f(2 * FUTURE_STEPS)
 
 
 @finite_kernel
-def _obstacle_outlook(out: np.ndarray, situation: Record, paths: Record, squares: np.ndarray) -> None:
-    limits = situation.limits
+def _obstacle_outlook(out: np.ndarray, situation: Record, paths: Record) -> None:
+    limits, squares = situation.limits, paths.worst
     for step in range(len(_OBSTACLE_SPAN)):
         squares[:] = (limits.radius + OBSTACLE_GAP) ** 2
         reach = (step + 1) * SAMPLE_PERIOD * limits.max_speed + limits.radius + OBSTACLE_GAP
@@ -155,12 +161,12 @@ def _obstacle_outlook(out: np.ndarray, situation: Record, paths: Record, squares
 
 
 @finite_kernel
-def describe_manoeuvres(out: np.ndarray, situation: Record, sweep: Record, paths: Record, scratch: np.ndarray) -> None:
-    """`paths` are already traced; `scratch` holds one float32 for each manoeuvre."""
+def describe_manoeuvres(out: np.ndarray, situation: Record, sweep: Record, paths: Record) -> None:
+    """`paths` are already traced."""
     out[:] = 0
     _people_outlook(out, situation, paths)
     if situation.obstacles > 0:
-        _obstacle_outlook(out, situation, paths, scratch)
+        _obstacle_outlook(out, situation, paths)
     aim_x, aim_y = _last_aim(situation, sweep)
     for feature, step in ((EARLY_PROGRESS, 3), (LATE_PROGRESS, 8)):
         most = step * SAMPLE_PERIOD * situation.limits.max_speed

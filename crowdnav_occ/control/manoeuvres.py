@@ -36,6 +36,7 @@ PATHS = np.dtype(
     [
         *((name, "f4", (FUTURE_STEPS + 1, COUNT)) for name in ("x", "y", "over")),
         *((name, "f8", COUNT) for name in ("cos", "sin", "vx", "vy", "wz", "dx", "dy", "way_cos", "way_sin", "share")),
+        *((name, "f4", COUNT) for name in ("worst", "total")),  # scratch; within one record, loops need no alias checks
     ],
     align=True,
 )

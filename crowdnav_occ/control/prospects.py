@@ -101,7 +101,8 @@ def describe_prospects(out: np.ndarray, situation: Record, paths: Record, fields
     fields.escape[:] = fields.scratch[:] = 0
 
     for step in range(_STEPS, ESCAPE_STEPS[0] - 1, -1):
-        for index in range(_CELLS):
+        for offset in range((2 * step + 1) * _SIDE):  # only these rows can be reached by then
+            index = np.uint64((_CENTRE - step) * _SIDE + offset)
             fields.risk[index] = min(fields.obstacles[index], _f(1))
         for slot in range(situation.tracks):
             row, column = _in_cells(

@@ -5,6 +5,7 @@ import numpy as np
 from crowdnav_occ.control.limits import LIMITS
 from crowdnav_occ.perception.sweep import MAX_BEAMS
 from crowdnav_occ.perception.tracks import FUTURE_STEPS
+from crowdnav_occ.records import floats
 
 NEAREST = 20  # tracks that are looked ahead against
 SECTORS = 64  # each gives its nearest static return
@@ -13,36 +14,31 @@ RECENT_COMMANDS = 32
 # What a beam hit.
 STATIC, STANDING, MOVING, WALKING = range(4)  # WALKING: moving, and known to be a person
 
-
-def _floats(*names: str) -> list[tuple]:
-    return [(name, "f8") for name in names]
-
-
 # Where to go, in the odometry frame.
 GOAL = np.dtype(
     [
-        *_floats("x", "y", "heading"),  # heading: NaN for any
+        *floats("x", "y", "heading"),  # heading: NaN for any
         ("onward", "f8"),  # m of a global path that remain after this point; 0 for the goal itself
     ]
 )
 
 # What a driver asks for: a direction of travel from that of the sub-goal, and a share of the top speed.
-INTENT = np.dtype(_floats("cos", "sin", "share"))
+INTENT = np.dtype(floats("cos", "sin", "share"))
 
 SITUATION = np.dtype(
     [
         ("limits", LIMITS),  # the robot's, less what the lidar's view forbids
-        *_floats("stamp", "period", "decided_at", "since_decision"),
+        *floats("stamp", "period", "decided_at", "since_decision"),
         ("due", "?"),  # the policy steps on this scan
         ("arrived", "?"),
         ("aligned", "?"),
         ("goal_taken", "?"),  # somebody stands on it
         ("code", "i8"),
         # The base at the moment when a command sent now takes effect.
-        *_floats("x", "y", "yaw", "vx", "vy", "wz"),
-        *_floats("goal_x", "goal_y", "remaining", "sub_goal_x", "sub_goal_y", "ahead_x", "ahead_y"),  # ahead: unit
+        *floats("x", "y", "yaw", "vx", "vy", "wz"),
+        *floats("goal_x", "goal_y", "remaining", "sub_goal_x", "sub_goal_y", "ahead_x", "ahead_y"),  # ahead: unit
         ("intent", INTENT),
-        *_floats("aim_x", "aim_y"),  # the intent's direction times its share, in the odometry frame
+        *floats("aim_x", "aim_y"),  # the intent's direction times its share, in the odometry frame
         ("sent", "i8"),
         ("sent_at", "f8", RECENT_COMMANDS),
         ("commands", "f8", (RECENT_COMMANDS, 3)),

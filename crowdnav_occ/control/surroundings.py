@@ -9,6 +9,7 @@ from crowdnav_occ.geometry import bearing, length, rotate
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.perception.sweep import beam_towards, hit_point, sees_all_round
 from crowdnav_occ.perception.tracks import FUTURE_STEPS, SAMPLE_PERIOD
+from crowdnav_occ.records import unsigned_range
 
 _LEAST_SPEED = 0.25  # m/s
 _SETTLING = 1.0  # s for which a track that does not move may yet be a person
@@ -32,7 +33,7 @@ def can_see(sweep: Record, direction: float) -> bool:
         return False
     blind = 0.0
     for beam in range(first, first + width):
-        blind = 0.0 if sweep.ranges[beam % sweep.count] > 0 else blind + sweep.angle_step
+        blind = 0.0 if sweep.ranges[beam - sweep.count * (beam >= sweep.count)] > 0 else blind + sweep.angle_step
         if blind > _BLIND_WEDGE:
             return False
     return True
@@ -45,18 +46,18 @@ def _claim_returns(situation: Record, sweep: Record, x: float, y: float, reach: 
     half = reach / math.sqrt(distance**2 - reach**2) if distance > 1.05 * reach else math.pi
     turn = bearing(dx, dy) - half - sweep.angle_min
     turn -= math.tau * math.floor(turn / math.tau)
+    centre_x, centre_y, square = np.float32(dx), np.float32(dy), np.float32(reach * reach)
     for start in (turn, turn - math.tau):
         last = min(int((start + 2 * half) / sweep.angle_step) + 2, sweep.count)
-        for beam in range(max(int(start / sweep.angle_step), 0), last):
-            hit_x, hit_y = hit_point(sweep, beam)
-            if (hit_x - x) ** 2 + (hit_y - y) ** 2 < reach * reach:
-                situation.hit[beam] = max(situation.hit[beam], kind)
+        for beam in unsigned_range(int(start / sweep.angle_step), last):
+            off_x = sweep.ranges[beam] * sweep.cos[beam] - centre_x
+            off_y = sweep.ranges[beam] * sweep.sin[beam] - centre_y
+            situation.hit[beam] = max(situation.hit[beam], np.uint8(kind * (off_x * off_x + off_y * off_y < square)))
 
 
 @kernel
-def _follow_forecast(situation: Record, slot: int, sweep: Record, track: Record) -> None:
+def _follow_forecast(situation: Record, slot: int, sweep: Record, cos: float, sin: float, track: Record) -> None:
     """Resample a forecast to start when the next command takes effect."""
-    cos, sin = math.cos(sweep.yaw), math.sin(sweep.yaw)
     x, y = rotate(track.x - sweep.x, track.y - sweep.y, cos, -sin)
     lead = situation.limits.command_delay / SAMPLE_PERIOD
     before = 0.0, 0.0, float(track.position_sigma)
@@ -79,11 +80,12 @@ def gather_tracks(situation: Record, sweep: Record, forecasts: np.ndarray, gaps:
     for beam in range(sweep.count):
         situation.hit[beam] = STATIC
     count, situation.goal_taken = 0, False
+    cos, sin = math.cos(sweep.yaw), math.sin(sweep.yaw)
     for row in range(len(forecasts)):
         track = forecasts[row]
         if track.id == 0:
             break
-        x, y = to_base(sweep, track.x, track.y)
+        x, y = rotate(track.x - sweep.x, track.y - sweep.y, cos, -sin)
         moving = length(track.vx, track.vy) > _LEAST_SPEED
         on_goal = length(x - situation.goal_x, y - situation.goal_y) < track.radius + situation.limits.radius
         situation.goal_taken |= on_goal and not moving
@@ -102,7 +104,7 @@ def gather_tracks(situation: Record, sweep: Record, forecasts: np.ndarray, gaps:
             gaps[slot], situation.track_row[slot] = gap, row
     situation.tracks = count
     for slot in range(count):
-        _follow_forecast(situation, slot, sweep, forecasts[situation.track_row[slot]])
+        _follow_forecast(situation, slot, sweep, cos, sin, forecasts[situation.track_row[slot]])
 
 
 @kernel

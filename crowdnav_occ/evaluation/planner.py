@@ -32,12 +32,12 @@ _SECOND_PARTS = np.array(
 def _score(
     situations: np.ndarray, sweeps: np.ndarray, paths: np.ndarray, weights: np.ndarray, scores: np.ndarray
 ) -> None:
-    outlook, scratch = np.empty((HELD_FEATURES, COUNT), np.float32), np.empty(COUNT, np.float32)
+    outlook = np.empty((HELD_FEATURES, COUNT), np.float32)
     for row in range(len(situations)):
         scores[row] = -np.inf
         for part in range(-1, len(_SECOND_PARTS)):  # first, the manoeuvre is simply held
             trace(paths[0], situations[row], FUTURE_STEPS if part < 0 else _FIRST_PART, _SECOND_PARTS[part])
-            describe_manoeuvres(outlook, situations[row], sweeps[row], paths[0], scratch)
+            describe_manoeuvres(outlook, situations[row], sweeps[row], paths[0])
             for k in range(COUNT):
                 worth = 0.0
                 for feature in range(HELD_FEATURES):

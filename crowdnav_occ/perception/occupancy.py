@@ -10,7 +10,7 @@ import numpy as np
 
 from crowdnav_occ.geometry import length, rotate
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sweep import MAX_BEAMS, beam_towards, clear_range, hit_point
+from crowdnav_occ.perception.sweep import MAX_BEAMS, beam_towards, clear_ranges, hit_point
 from crowdnav_occ.perception.timeline import SLOTS, TIMELINE, advance, slots_around
 from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
 
@@ -95,14 +95,16 @@ def _update(
     sources = np.empty((FRAMES, cells * cells), np.uint32)
     for cell in range(len(order)):  # the current frame has not moved
         sources[0, cell] = order[cell]
-    slots = np.empty(FRAMES, np.int64)
+    slots, lender = np.empty(FRAMES, np.int64), 0
     for robot in range(len(sweeps)):
         memory, sweep = memories[robot], sweeps[robot]
         slot = advance(memory.timeline, sweep.stamp)
         pose = memory.poses[slot]
         pose.x, pose.y, pose.yaw = sweep.x, sweep.y, sweep.yaw
-        _match_cells_to_beams(memory, sweep, cells, resolution)
-        _draw_sweep(memory, sweep, cells, resolution, clear, memory.grids[slot])
+        if not _is_matched(memories[lender], sweep):  # robots with one lidar share a table, which then stays in cache
+            lender = robot
+            _match_cells_to_beams(memory, sweep, cells, resolution)
+        _draw_sweep(memories[lender], sweep, cells, resolution, clear, memory.grids[slot])
         slots[0] = slot
         for frame in range(1, FRAMES):
             slots[frame] = _nearest_slot(memory.timeline, sweep.stamp - frame * SAMPLE_PERIOD)
@@ -114,14 +116,22 @@ def _update(
 
 
 @kernel
+def _layout(sweep: Record) -> tuple[float, float, float, float, float]:
+    return sweep.origin_x, sweep.origin_y, sweep.angle_min, sweep.angle_step, float(sweep.count)
+
+
+@kernel
+def _is_matched(memory: Record, sweep: Record) -> bool:
+    known = memory.layout
+    return (known[0], known[1], known[2], known[3], known[4]) == _layout(sweep)
+
+
+@kernel
 def _match_cells_to_beams(memory: Record, sweep: Record, cells: int, resolution: float) -> None:
-    layout = (sweep.origin_x, sweep.origin_y, sweep.angle_min, sweep.angle_step, float(sweep.count))
-    changed = False
-    for index in range(len(layout)):
-        changed |= memory.layout[index] != layout[index]
-        memory.layout[index] = layout[index]
-    if not changed:
+    if _is_matched(memory, sweep):
         return
+    for index, value in enumerate(_layout(sweep)):
+        memory.layout[index] = value
     for i in range(cells):
         for j in range(cells):
             x, y = (i - (cells - 1) / 2) * resolution, (j - (cells - 1) / 2) * resolution
@@ -135,17 +145,18 @@ def _draw_sweep(
     memory: Record, sweep: Record, cells: int, resolution: float, clear: np.ndarray, grid: np.ndarray
 ) -> None:
     """A cell is occupied if a beam ends in it, free if one passes beyond its centre, and otherwise unseen."""
-    for beam in range(sweep.count):
-        clear[beam] = clear_range(sweep, beam)
+    clear_ranges(sweep, clear)
     beams, distances = memory.beam, memory.distance
     for cell in range(cells * cells):
         grid[cell] = FREE if clear[beams[cell]] > distances[cell] else UNSEEN
+    struck = clear.view(np.int32)  # finding the cells apart from marking them lets that loop vectorise
     for beam in range(sweep.count):
-        if sweep.ranges[beam] < np.inf:
-            x, y = hit_point(sweep, beam)
-            i, j = x / resolution + cells / 2, y / resolution + cells / 2
-            if 0 <= i < cells and 0 <= j < cells:
-                grid[int(i) * cells + int(j)] = OCCUPIED
+        x, y = hit_point(sweep, beam)
+        i, j = np.floor(x / resolution + cells / 2), np.floor(y / resolution + cells / 2)
+        struck[beam] = np.int32(i * cells + j if (i >= 0) & (i < cells) & (j >= 0) & (j < cells) else cells * cells)
+    for beam in range(sweep.count):
+        grid[np.uint32(struck[beam])] = OCCUPIED
+    grid[cells * cells] = UNSEEN
 
 
 @kernel

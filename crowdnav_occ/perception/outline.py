@@ -7,6 +7,7 @@ import numpy as np
 from crowdnav_occ.geometry import clamp, rotate
 from crowdnav_occ.jit import Record, finite_kernel, kernel
 from crowdnav_occ.perception.sweep import MAX_BEAMS, sees_all_round
+from crowdnav_occ.records import unsigned_range
 
 OUTLINE = np.dtype(
     [
@@ -27,6 +28,7 @@ OUTLINE = np.dtype(
 JUMP, NOTCH = 1, 2
 _LOST_WIDTH = 0.05  # m of missing returns that do not part an object
 _NOTCH_REACH = 0.09  # m to either side over which a notch is measured
+_f = np.float32  # keeps the loops over points eight wide
 
 
 @kernel
@@ -35,20 +37,20 @@ def trace_outline(sweep: Record, outline: Record) -> None:
     x, y = rotate(sweep.origin_x, sweep.origin_y, cos, sin)
     outline.lidar_x, outline.lidar_y, outline.step = sweep.x + x, sweep.y + y, sweep.angle_step
     start, count = _seam(sweep), 0
-    for turn in range(start, start + sweep.count):
-        beam = turn if turn < sweep.count else turn - sweep.count
-        distance = sweep.ranges[beam]
-        if 0 < distance < np.inf:
-            outline.beam[count], outline.range[count] = turn, distance
-            outline.x[count], outline.y[count] = rotate(
-                distance * sweep.cos[beam], distance * sweep.sin[beam], cos, sin
-            )
-            count += 1
+    for first, last, lap in ((start, sweep.count, 0), (0, start, sweep.count)):
+        for beam in unsigned_range(first, last):
+            distance, point = sweep.ranges[beam], np.uint64(count)
+            outline.beam[point], outline.range[point] = np.int64(beam) + lap, distance
+            outline.x[point], outline.y[point] = sweep.cos[beam], sweep.sin[beam]
+            count += (distance > 0) & (distance < np.inf)
+    for point in range(count):
+        x, y = rotate(outline.x[point], outline.y[point], _f(cos), _f(sin))
+        outline.x[point], outline.y[point] = outline.range[point] * x, outline.range[point] * y
     outline.count = count
     outline.noise = _range_noise(outline)
+    _mark_jumps(outline)
     first = 0
     for point in range(count):
-        outline.ends[point] = JUMP if point + 1 == count or _jumps_after(outline, point) else 0
         if outline.ends[point]:
             _break_at_notches(outline, first, point)
             first = point + 1
@@ -72,25 +74,26 @@ def _seam(sweep: Record) -> int:
 @finite_kernel
 def _range_noise(outline: Record) -> float:
     """From third differences, which cancel the slope and curve of a surface; large ones are edges."""
-    total, samples = 0.15, 3.0
+    total, samples = _f(0.15), _f(3)
     r = outline.range
     for k in range(outline.count - 3):
-        third = abs(r[k + 3] - r[k] + np.float32(3) * (r[k + 1] - r[k + 2]))
-        total += third if third < 0.25 else 0.0
-        samples += third < 0.25
+        third = abs(r[k + 3] - r[k] + _f(3) * (r[k + 1] - r[k + 2]))
+        total += third if third < _f(0.25) else _f(0)
+        samples += _f(third < _f(0.25))
     return clamp(total / samples / 3.4, 0.008, 0.04)
 
 
 @finite_kernel
-def _jumps_after(outline: Record, point: int) -> bool:
-    near = min(outline.range[point], outline.range[point + 1])
-    spacing = near * outline.step
-    missing = outline.beam[point + 1] - outline.beam[point] - 1
-    if missing > 1 and missing * spacing > _LOST_WIDTH:
-        return True
-    # At the rim of a round body, range grows with the square root of the spacing.
-    excess = abs(outline.range[point + 1] - outline.range[point]) - 0.04 - 3 * outline.noise
-    return excess > 0 and excess * excess > 0.5 * spacing
+def _mark_jumps(outline: Record) -> None:
+    step, allowed = _f(outline.step), _f(0.04 + 3 * outline.noise)
+    for point in range(outline.count - 1):
+        spacing = min(outline.range[point], outline.range[point + 1]) * step
+        missing = _f(outline.beam[point + 1]) - _f(outline.beam[point]) - _f(1)
+        lost = (missing > _f(1)) & (missing * spacing > _f(_LOST_WIDTH))
+        # At the rim of a round body, range grows with the square root of the spacing.
+        excess = max(abs(outline.range[point + 1] - outline.range[point]) - allowed, _f(0))
+        outline.ends[point] = JUMP * (lost | (excess * excess > _f(0.5) * spacing))
+    outline.ends[outline.count - 1] = JUMP
 
 
 @finite_kernel

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from crowdnav_occ.geometry import bearing, length
-from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.jit import Record, inline_kernel, kernel
 
 MAX_BEAMS = 1200  # denser readings are pooled down to this
 
@@ -35,6 +35,8 @@ SWEEP = np.dtype(
 @kernel
 def aim_beams(sweep: Record, angle_min: float, angle_step: float, count: int) -> None:
     """Set the layout of the beams."""
+    if (sweep.angle_min, sweep.angle_step, sweep.count) == (angle_min, angle_step, count):
+        return
     sweep.angle_min, sweep.angle_step, sweep.count = angle_min, angle_step, count
     for beam in range(count):
         sweep.cos[beam] = math.cos(angle_min + beam * angle_step)
@@ -63,17 +65,31 @@ def beam_towards(sweep: Record, x: float, y: float) -> int:
     return 0 if sees_all_round(sweep) else -1
 
 
+@inline_kernel
+def _proven_free(before: np.float32, here: np.float32, after: np.float32, range_max: np.float32) -> np.float32:
+    """One beam without a return may be a lost one, so its neighbours decide."""
+    nothing, endless = np.float32(0), np.float32(np.inf)
+    beside = (before if before < after else after) if (before > 0) & (after > 0) else nothing
+    beside = range_max if (before == endless) | (after == endless) else beside
+    return beside if here == endless else here if here > 0 else nothing
+
+
 @kernel
 def clear_range(sweep: Record, beam: int) -> float:
-    """How far a beam proves space free. One beam without a return may be a lost one, so its neighbours decide."""
-    distance = sweep.ranges[beam]
-    if distance != np.inf:
-        return distance if distance > 0 else 0.0
+    """How far a beam proves space free."""
     before = sweep.ranges[beam - 1 if beam > 0 else sweep.count - 1]
     after = sweep.ranges[beam + 1 if beam + 1 < sweep.count else 0]
-    if before == np.inf or after == np.inf:
-        return sweep.range_max
-    return min(before, after) if before > 0 and after > 0 else 0.0
+    return np.float64(_proven_free(before, sweep.ranges[beam], after, np.float32(sweep.range_max)))
+
+
+@kernel
+def clear_ranges(sweep: Record, out: np.ndarray) -> None:
+    """`clear_range` of every beam."""
+    ranges, range_max = sweep.ranges, np.float32(sweep.range_max)
+    for beam in range(sweep.count - 2):
+        out[beam + 1] = _proven_free(ranges[beam], ranges[beam + 1], ranges[beam + 2], range_max)
+    for beam in (0, max(sweep.count - 1, 0)):
+        out[beam] = clear_range(sweep, beam)
 
 
 @kernel

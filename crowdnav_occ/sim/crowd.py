@@ -4,72 +4,79 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.geometry import length, offset_from_segment, rotate
+from crowdnav_occ.geometry import bearing, length, offset_from_segment, rotate
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.sim.goals import along_trail, renew_circle_goals, towards_circle_goal
-from crowdnav_occ.sim.orca import NX, NY, OFFSET, best_velocity, reciprocal_constraint
+from crowdnav_occ.sim.orca import CONSTRAINTS, NO_LIMIT, best_velocity, reciprocal_constraint
 from crowdnav_occ.sim.social_force import repulsion
-from crowdnav_occ.sim.state import CROWD_PERIOD, MAX_PEOPLE, MAX_POSTS, MAX_WALLS, CrowdModel
+from crowdnav_occ.sim.state import CROWD_PERIOD, MAX_PEOPLE, CrowdModel
 
-MAX_CONSTRAINTS = MAX_PEOPLE + MAX_WALLS + MAX_POSTS + 1
+# Everybody that a walker may avoid, the robot last, in columns so that the loop over them vectorises.
+_NEIGHBOURS = np.dtype([(name, "f8", MAX_PEOPLE + 1) for name in ("x", "y", "vx", "vy", "radius")])
+WORKSPACE = np.dtype([("neighbours", _NEIGHBOURS), ("rules", CONSTRAINTS)])
 _OBSTACLE_HORIZON = 0.6  # s
 _ENTRY_GAP = 1.3  # m from the robot's centre, inside which a recorded person may not appear from nowhere
 
 
 @kernel
-def _keep_off(rows: np.ndarray, count: int, dx: float, dy: float, reach: float) -> int:
+def _keep_off(rules: Record, count: int, dx: float, dy: float, reach: float) -> int:
     """Add a constraint against the obstacle point that lies (dx, dy) behind us, if it is near."""
     distance = length(dx, dy) + 1e-9
     if distance > reach + 1.5:
         return count
-    rows[count, NX], rows[count, NY] = dx / distance, dy / distance
-    rows[count, OFFSET] = min(0.0, (reach - distance) / _OBSTACLE_HORIZON)
+    rules.nx[count], rules.ny[count] = dx / distance, dy / distance
+    rules.offset[count] = min(0.0, (reach - distance) / _OBSTACLE_HORIZON)
     return count + 1
 
 
 @kernel
-def _clear_of_obstacles(
-    episode: Record, walls: np.ndarray, posts: np.ndarray, walker: Record, vx: float, vy: float, rows: np.ndarray
-) -> tuple[float, float]:
+def _clear_of_obstacles(episode: Record, walls: np.ndarray, posts: np.ndarray, walker: Record, rules: Record) -> None:
     """Solved apart from the neighbours, so that no crush can push anyone through a wall."""
     count = 0
     for index in range(episode.walls):
         wall = walls[index]
         dx, dy = offset_from_segment(walker.x, walker.y, wall.x1, wall.y1, wall.x2, wall.y2)
-        count = _keep_off(rows, count, dx, dy, walker.radius)
+        count = _keep_off(rules, count, dx, dy, walker.radius)
     for index in range(episode.posts):
         post = posts[index]
-        count = _keep_off(rows, count, walker.x - post.x, walker.y - post.y, walker.radius + post.radius)
-    return best_velocity(rows, count, walker.speed_cap, vx, vy)
+        count = _keep_off(rules, count, walker.x - post.x, walker.y - post.y, walker.radius + post.radius)
+    walker.next_vx, walker.next_vy = best_velocity(rules, count, walker.speed_cap, walker.next_vx, walker.next_vy)
 
 
 @kernel
-def _clear_of_neighbours(
-    episode: Record, people: np.ndarray, base: Record, robot_radius: float, walker: Record, rows: np.ndarray
-) -> tuple[float, float]:
+def _list_neighbours(episode: Record, people: np.ndarray, base: Record, robot_radius: float, out: Record) -> None:
+    for index in range(episode.people):
+        walker = people[index]
+        out.x[index], out.y[index], out.radius[index] = walker.x, walker.y, walker.radius
+        out.vx[index], out.vy[index] = walker.vx, walker.vy
+    last = episode.people
+    out.x[last], out.y[last], out.radius[last] = base.x, base.y, robot_radius + 0.1
+    out.vx[last], out.vy[last] = rotate(base.vx, base.vy, math.cos(base.yaw), math.sin(base.yaw))
+
+
+@kernel
+def _clear_of_neighbours(episode: Record, walker: Record, own: int, workspace: Record) -> None:
     """Bend the velocity that a walker would like, `next_vx` and `next_vy`, round the others."""
-    vx, vy, count = walker.next_vx, walker.next_vy, 0
-    for index in range(episode.people + walker.yields):
-        if index == episode.people:
-            x, y, radius = base.x - walker.x, base.y - walker.y, robot_radius + 0.1
-            other_vx, other_vy = rotate(base.vx, base.vy, math.cos(base.yaw), math.sin(base.yaw))
-        else:
-            other = people[index]
-            if other.id == walker.id or episode.model == CrowdModel.HEEDLESS:
-                continue
-            x, y, other_vx, other_vy, radius = other.x - walker.x, other.y - walker.y, other.vx, other.vy, other.radius
-        if x * x + y * y >= walker.sight**2:
-            continue
-        reach = walker.radius + radius + 2 * episode.personal_space
-        if episode.model == CrowdModel.SOCIAL_FORCE and index < episode.people:
-            ax, ay = repulsion(x, y, walker.vx - other_vx, walker.vy - other_vy, reach)
-            vx, vy = vx + ax * CROWD_PERIOD, vy + ay * CROWD_PERIOD
-        else:
-            rows[count, NX], rows[count, NY], rows[count, OFFSET] = reciprocal_constraint(
-                x, y, walker.vx, walker.vy, other_vx, other_vy, reach, CROWD_PERIOD
-            )
-            count += 1
-    return best_velocity(rows, count, walker.speed_cap, vx, vy)
+    others, rules = workspace.neighbours, workspace.rules
+    x, y, vx, vy, sight = walker.x, walker.y, walker.vx, walker.vy, walker.sight
+    space = walker.radius + 2 * episode.personal_space
+    if episode.model == CrowdModel.SOCIAL_FORCE:
+        for index in range(episode.people):
+            dx, dy, reach = others.x[index] - x, others.y[index] - y, space + others.radius[index]
+            if index != own and dx * dx + dy * dy < sight * sight:
+                ax, ay = repulsion(dx, dy, vx - others.vx[index], vy - others.vy[index], reach)
+                walker.next_vx, walker.next_vy = walker.next_vx + ax * CROWD_PERIOD, walker.next_vy + ay * CROWD_PERIOD
+    # Only ORCA crowds treat one another as they treat the robot.
+    first = episode.people if episode.model in (CrowdModel.SOCIAL_FORCE, CrowdModel.HEEDLESS) else 0
+    count = episode.people + walker.yields - first
+    for row in range(count):
+        index = np.uint64(first + row)
+        dx, dy = others.x[index] - x, others.y[index] - y
+        rules.nx[row], rules.ny[row], offset = reciprocal_constraint(
+            dx, dy, vx, vy, others.vx[index], others.vy[index], space + others.radius[index], CROWD_PERIOD
+        )
+        rules.offset[row] = offset if (first + row != own) & (dx * dx + dy * dy < sight * sight) else NO_LIMIT
+    walker.next_vx, walker.next_vy = best_velocity(rules, count, walker.speed_cap, walker.next_vx, walker.next_vy)
 
 
 @kernel
@@ -92,28 +99,30 @@ def choose_velocities(
     base: Record,
     robot_radius: float,
     tape: np.ndarray,
-    rows: np.ndarray,
+    workspace: Record,
 ) -> None:
-    """Everyone chooses at once. `rows` is scratch space of (MAX_CONSTRAINTS, 3)."""
+    """Everyone chooses at once."""
     if episode.model == CrowdModel.RECORDED:
         _play_tape(episode, people, base, tape)
     else:
         if episode.model == CrowdModel.BENCHMARK:
             renew_circle_goals(episode, people, base)
+        _list_neighbours(episode, people, base, robot_radius, workspace.neighbours)
         for index in range(episode.people):
             walker = people[index]
             if episode.model == CrowdModel.BENCHMARK:
                 walker.next_vx, walker.next_vy = towards_circle_goal(walker)
             else:
                 walker.next_vx, walker.next_vy = along_trail(walker, episode.crowd_random)
-            vx, vy = _clear_of_neighbours(episode, people, base, robot_radius, walker, rows)
-            walker.next_vx, walker.next_vy = _clear_of_obstacles(episode, walls, posts, walker, vx, vy, rows)
+            _clear_of_neighbours(episode, walker, index, workspace)
+            if episode.walls + episode.posts:
+                _clear_of_obstacles(episode, walls, posts, walker, workspace.rules)
     for index in range(episode.people):
         walker = people[index]
         walker.last_vx, walker.last_vy = walker.vx, walker.vy
         walker.vx, walker.vy = walker.next_vx, walker.next_vy
         if length(walker.vx, walker.vy) > 0.1:
-            walker.heading = math.atan2(walker.vy, walker.vx)
+            walker.heading = bearing(walker.vx, walker.vy)
     episode.choices += 1
     episode.next_choice = episode.choices * CROWD_PERIOD
 

@@ -9,18 +9,17 @@ import numpy as np
 
 from crowdnav_occ.geometry import length, rotate, wrap_angle
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.sim.orca import NX, NY, OFFSET, best_velocity, reciprocal_constraint
+from crowdnav_occ.sim.orca import CONSTRAINTS, best_velocity, reciprocal_constraint
 from crowdnav_occ.sim.social_force import repulsion
-from crowdnav_occ.sim.state import MAX_PEOPLE
+from crowdnav_occ.sim.state import SENSING_GAP
 from crowdnav_occ.sim.world import World
 
-_SENSING_GAP = 5.0  # m; nobody within it is hidden from these drivers
 _PERSONAL_SPACE = 0.16
 
 
 @kernel
 def _velocity(
-    episode: Record, base: Record, limits: Record, people: np.ndarray, by_force: bool, rows: np.ndarray
+    episode: Record, base: Record, limits: Record, people: np.ndarray, by_force: bool, rules: Record
 ) -> tuple[float, float]:
     vx, vy = rotate(base.vx, base.vy, math.cos(base.yaw), math.sin(base.yaw))
     dx, dy = episode.goal_x - base.x, episode.goal_y - base.y
@@ -29,27 +28,27 @@ def _velocity(
     for index in range(episode.people):
         walker = people[index]
         x, y, reach = walker.x - base.x, walker.y - base.y, walker.radius + limits.radius
-        if walker.id == 0 or length(x, y) - reach > _SENSING_GAP:
+        if walker.id == 0 or length(x, y) - reach > SENSING_GAP:
             continue
         reach += 2 * _PERSONAL_SPACE
         if by_force:
             ax, ay = repulsion(x, y, vx - walker.last_vx, vy - walker.last_vy, reach)
             wanted_x, wanted_y = wanted_x + ax / 2, wanted_y + ay / 2  # forces balance after the 0.5 s relaxation time
         else:
-            rows[count, NX], rows[count, NY], rows[count, OFFSET] = reciprocal_constraint(
+            rules.nx[count], rules.ny[count], rules.offset[count] = reciprocal_constraint(
                 x, y, vx, vy, walker.last_vx, walker.last_vy, reach, episode.period
             )
             count += 1
-    return best_velocity(rows, count, limits.max_speed, wanted_x, wanted_y)
+    return best_velocity(rules, count, limits.max_speed, wanted_x, wanted_y)
 
 
 @kernel
 def _commands(
     episodes: np.ndarray, bases: np.ndarray, limits: np.ndarray, people: np.ndarray, by_force: bool
 ) -> np.ndarray:
-    commands, rows = np.zeros((len(bases), 3)), np.empty((MAX_PEOPLE, 3))
+    commands, rules = np.zeros((len(bases), 3)), np.empty(1, CONSTRAINTS)
     for row in range(len(bases)):
-        vx, vy = _velocity(episodes[row], bases[row], limits[row], people[row], by_force, rows)
+        vx, vy = _velocity(episodes[row], bases[row], limits[row], people[row], by_force, rules[0])
         commands[row, 0], commands[row, 1] = rotate(vx, vy, math.cos(bases[row].yaw), -math.sin(bases[row].yaw))
         if not limits[row].holonomic:
             commands[row, 2] = 2.5 * wrap_angle(math.atan2(vy, vx) - bases[row].yaw)

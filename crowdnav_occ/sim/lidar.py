@@ -7,6 +7,7 @@ import numpy as np
 from crowdnav_occ.geometry import bearing, distance_to_segment, length, rotate, wrap_angle
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.perception.sweep import MAX_BEAMS
+from crowdnav_occ.records import unsigned_range
 from crowdnav_occ.sim.chance import happens, uniform
 from crowdnav_occ.sim.crowd import leg_offset
 
@@ -37,12 +38,13 @@ def _cast_disc(sweep: Record, x: float, y: float, radius: float) -> None:
     if distance - radius > sweep.range_max or distance <= radius:
         return
     half = min(radius / math.sqrt(distance * distance - radius * radius), math.pi / 2)
+    centre_x, centre_y, square = np.float32(x), np.float32(y), np.float32(radius * radius)
     for first, last in beams_across(sweep, bearing(x, y) - half, 2 * half):
-        for beam in range(first, last):
-            along = sweep.cos[beam] * x + sweep.sin[beam] * y
-            chord = radius * radius - (sweep.cos[beam] * y - sweep.sin[beam] * x) ** 2
-            if chord > 0 and along > 0:
-                sweep.ranges[beam] = min(sweep.ranges[beam], along - math.sqrt(chord))
+        for beam in unsigned_range(first, last):
+            along = sweep.cos[beam] * centre_x + sweep.sin[beam] * centre_y
+            chord = square - (sweep.cos[beam] * centre_y - sweep.sin[beam] * centre_x) ** 2
+            hit, known = along - np.sqrt(abs(chord)), sweep.ranges[beam]
+            sweep.ranges[beam] = hit if (chord > 0) & (along > 0) & (hit < known) else known
 
 
 @kernel
@@ -54,11 +56,11 @@ def _cast_wall(sweep: Record, x1: float, y1: float, x2: float, y2: float) -> Non
         x1, y1, x2, y2, area = x2, y2, x1, y1, -area
     start = bearing(x1, y1)
     for first, last in beams_across(sweep, start, abs(wrap_angle(bearing(x2, y2) - start))):
-        for beam in range(first, last):
+        for beam in unsigned_range(first, last):
             past_start = x1 * sweep.sin[beam] - y1 * sweep.cos[beam]
             before_end = y2 * sweep.cos[beam] - x2 * sweep.sin[beam]
-            if past_start >= 0 and before_end >= 0 and past_start + before_end > 0:
-                sweep.ranges[beam] = min(sweep.ranges[beam], area / (past_start + before_end))
+            hit, known = np.float32(area / (past_start + before_end)), sweep.ranges[beam]
+            sweep.ranges[beam] = hit if (past_start >= 0) & (before_end >= 0) & (hit < known) else known
 
 
 @kernel
@@ -90,10 +92,11 @@ def _spoil(sweep: Record, episode: Record, normals: np.ndarray) -> None:
             step = sweep.ranges[beam - 1] - sweep.ranges[beam]
             if 0.15 < abs(step) < 1.5 and happens(stream, episode.mixed):
                 sweep.ranges[beam - 1] -= step * uniform(stream, 0.0, 1.0)
-    offset, noise = int(uniform(stream, 0.0, float(_TABLE_SIZE))), np.float32(episode.noise)
+    draws = normals[int(uniform(stream, 0.0, float(_TABLE_SIZE))) :]
+    noise, range_max = np.float32(episode.noise), np.float32(sweep.range_max)
     for beam in range(sweep.count):
-        measured = sweep.ranges[beam] + noise * normals[offset + beam]
-        sweep.ranges[beam] = measured if measured <= sweep.range_max else np.inf
+        measured = sweep.ranges[beam] + noise * draws[beam]
+        sweep.ranges[beam] = measured if measured <= range_max else np.float32(np.inf)
     lost = -1.0
     while episode.dropped > 0:
         lost += 1 + math.floor(math.log(uniform(stream, 1e-12, 1.0)) / math.log1p(-episode.dropped))

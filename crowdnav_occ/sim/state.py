@@ -4,12 +4,16 @@ from enum import IntEnum
 
 import numpy as np
 
+from crowdnav_occ.records import floats
+
 MAX_PEOPLE = 100
 MAX_WALLS = 512
 MAX_POSTS = 128
 MAX_WAYPOINTS = 8
 MAX_PENDING = 96  # commands on their way to the wheels: 2 s of delay at 40 Hz
 CROWD_PERIOD = 0.25  # s between people's choices of velocity
+SENSING_GAP = 5.0  # m between bodies, within which the benchmark's protocol lets a robot know of a person
+INTRUSION_DISTANCE, INTRUSION_STEPS = 0.6, 5  # m between centres; crowd periods ahead
 
 
 class Outcome(IntEnum):
@@ -29,20 +33,16 @@ class CrowdModel(IntEnum):
     RECORDED = 4
 
 
-def _floats(*names: str) -> list[tuple]:
-    return [(name, "f8") for name in names]
-
-
-WALL = np.dtype(_floats("x1", "y1", "x2", "y2"))
-POST = np.dtype(_floats("x", "y", "radius"))
+WALL = np.dtype(floats("x1", "y1", "x2", "y2"))
+POST = np.dtype(floats("x", "y", "radius"))
 
 WALKER = np.dtype(
     [
         ("id", "i8"),  # 0 while nobody is there
-        *_floats("x", "y", "vx", "vy", "radius", "heading", "walked"),
-        *_floats("leg_radius", "stance", "stride"),  # stance: half the distance between the legs
-        *_floats("speed_cap", "pace", "sight", "goal_x", "goal_y", "next_vx", "next_vy", "last_vx", "last_vy"),
-        *_floats("pause_rate", "pause_left", "stuck_for", "sway", "veer"),
+        *floats("x", "y", "vx", "vy", "radius", "heading", "walked"),
+        *floats("leg_radius", "stance", "stride"),  # stance: half the distance between the legs
+        *floats("speed_cap", "pace", "sight", "goal_x", "goal_y", "next_vx", "next_vy", "last_vx", "last_vy"),
+        *floats("pause_rate", "pause_left", "stuck_for", "sway", "veer"),
         ("yields", "?"),  # makes way for the robot
         ("waypoint", "i8"),
         ("onward", "i8"),  # +1 or -1 along the trail
@@ -54,10 +54,10 @@ WALKER = np.dtype(
 
 BASE = np.dtype(
     [
-        *_floats("x", "y", "yaw", "vx", "vy", "wz"),  # the velocity is in the base's own frame
-        *_floats("odom_x", "odom_y", "odom_yaw", "odom_scale", "odom_turn_scale", "odom_veer"),
-        *_floats("odom_vx", "odom_vy", "odom_wz", "odom_lag"),  # drivers report a smoothed velocity
-        *_floats("delay", "lag"),  # the true dead time, and the time constant of the wheels' speed loop
+        *floats("x", "y", "yaw", "vx", "vy", "wz"),  # the velocity is in the base's own frame
+        *floats("odom_x", "odom_y", "odom_yaw", "odom_scale", "odom_turn_scale", "odom_veer"),
+        *floats("odom_vx", "odom_vy", "odom_wz", "odom_lag"),  # drivers report a smoothed velocity
+        *floats("delay", "lag"),  # the true dead time, and the time constant of the wheels' speed loop
         ("sent", "i8"),
         ("pending", "f8", (MAX_PENDING, 3)),
     ],
@@ -66,10 +66,10 @@ BASE = np.dtype(
 
 EPISODE = np.dtype(
     [
-        *_floats("time", "time_limit", "period", "goal_x", "goal_y"),
-        *_floats("noise", "dropped", "mixed"),  # of the lidar
-        *_floats("person_gap", "obstacle_gap", "path_length"),  # the gaps are the current ones
-        *_floats("personal_space", "next_choice"),
+        *floats("time", "time_limit", "period", "goal_x", "goal_y"),
+        *floats("noise", "dropped", "mixed"),  # of the lidar
+        *floats("person_gap", "obstacle_gap", "path_length"),  # the gaps are the current ones
+        *floats("personal_space", "next_choice"),
         *((name, "i8") for name in ("outcome", "model", "people", "walls", "posts", "last_id", "choices", "frame")),
         ("legs", "?"),  # the lidar is at ankle height
         ("must_stop", "?"),  # arriving counts only at rest
@@ -79,4 +79,4 @@ EPISODE = np.dtype(
     align=True,
 )
 
-TAPE = np.dtype([("id", "i8"), *_floats("x", "y")])  # (frames, MAX_PEOPLE) of recorded walking, CROWD_PERIOD apart
+TAPE = np.dtype([("id", "i8"), *floats("x", "y")])  # (frames, MAX_PEOPLE) of recorded walking, CROWD_PERIOD apart

@@ -7,7 +7,7 @@ import numpy as np
 from crowdnav_occ.geometry import distance_to_segment, length, rotate
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.sim.base import drive
-from crowdnav_occ.sim.crowd import MAX_CONSTRAINTS, choose_velocities, walk
+from crowdnav_occ.sim.crowd import WORKSPACE, choose_velocities, walk
 from crowdnav_occ.sim.state import Outcome
 
 GOAL_RADIUS = 0.3
@@ -70,14 +70,14 @@ def advance_all(
     tape: np.ndarray,
 ) -> None:
     """Move the crowds of `rows` on by some scan periods (0 just starts them), and judge."""
-    constraints = np.empty((MAX_CONSTRAINTS, 3))
+    workspace = np.empty(1, WORKSPACE)
     for row in rows:
         episode, base, radius = episodes[row], bases[row], limits[row].radius
         until = episode.time + periods * episode.period
         while episode.next_choice <= until + 1e-9:
             walk(episode, people[row], episode.next_choice - episode.time)
             episode.time = episode.next_choice
-            choose_velocities(episode, people[row], walls[row], posts[row], base, radius, tape, constraints)
+            choose_velocities(episode, people[row], walls[row], posts[row], base, radius, tape, workspace[0])
         walk(episode, people[row], until - episode.time)
         episode.time = until
         judge(episode, base, radius, people[row], walls[row], posts[row])

@@ -12,6 +12,7 @@ from crowdnav_occ.datatypes import Command, Odometry, Scan
 from crowdnav_occ.geometry import rotate
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.perception.sweep import SWEEP, aim_beams
+from crowdnav_occ.records import clear
 from crowdnav_occ.sim.chance import uniform
 from crowdnav_occ.sim.lidar import NORMAL_TABLE, scan_all
 from crowdnav_occ.sim.recordings import load_tape
@@ -111,7 +112,7 @@ class World:
         aim_beams(self.sweeps[row], -view / 2, view / lidar.beams, lidar.beams)
         _fill(self.sweeps[row], origin_x=robot.lidar_mount[0], origin_y=robot.lidar_mount[1], range_max=lidar.range_max)
 
-        self.episodes[row] = 0
+        clear(self.episodes, row)
         episode = self.episodes[row]
         _fill(episode, goal_x=scene.goal[0], goal_y=scene.goal[1], must_stop=scene.must_stop, legs=setup.legs)
         _fill(episode, time_limit=scene.time_limit / min(1.0, robot.max_speed), personal_space=scene.personal_space)
@@ -120,7 +121,7 @@ class World:
         _fill(episode, people=max(scene.people, len(scene.walkers)))
         _fill(episode, crowd_random=rng.getrandbits(63), lidar_random=rng.getrandbits(63))
 
-        self.bases[row] = 0
+        clear(self.bases, row)
         (x, y), wear = scene.start, float(setup.worn)
         yaw = math.atan2(scene.goal[1] - y, scene.goal[0] - x) + rng.uniform(-1, 1) * rng.choice([1, 1, 1 + 2 * wear])
         _fill(self.bases[row], x=x, y=y, yaw=yaw, odom_x=x, odom_y=y, odom_yaw=yaw)

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from crowdnav_occ import Command
 from crowdnav_occ.sim.drivers import orca_commands
-from crowdnav_occ.sim.orca import HORIZON, best_velocity, reciprocal_constraint
+from crowdnav_occ.sim.orca import CONSTRAINTS, HORIZON, best_velocity, reciprocal_constraint
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.scene import Scene, Walker
 from crowdnav_occ.sim.state import Outcome
@@ -37,6 +37,12 @@ def test_orca_robot_fares_as_the_reference_does():
     assert times[outcomes == Outcome.SUCCESS].mean() == pytest.approx(14.8, abs=2)
 
 
+def solve(rows, cap, *wanted):
+    rules = np.zeros(1, CONSTRAINTS)[0]
+    rules["nx"][: len(rows)], rules["ny"][: len(rows)], rules["offset"][: len(rows)] = rows.T
+    return best_velocity(rules, len(rows), cap, *wanted)
+
+
 def test_two_who_both_follow_orca_do_not_meet_within_its_horizon():
     rng = np.random.default_rng(0)
     for _ in range(300):
@@ -44,7 +50,7 @@ def test_two_who_both_follow_orca_do_not_meet_within_its_horizon():
         chosen = []
         for towards, own, other in ((offset, a, b), (-offset, b, a)):
             rows = np.array([reciprocal_constraint(towards.real, towards.imag, *own, *other, 1.0, 0.25)])
-            chosen.append(complex(*best_velocity(rows, 1, 3.0, *rng.uniform(-1, 1, 2))))
+            chosen.append(complex(*solve(rows, 3.0, *rng.uniform(-1, 1, 2))))
         assert np.abs(offset + (chosen[1] - chosen[0]) * np.linspace(0, HORIZON, 200)).min() > 1 - 1e-6
 
 
@@ -55,9 +61,20 @@ def test_orca_solver_agrees_with_a_general_optimiser():
         rows = np.column_stack([np.cos(angles), np.sin(angles), rng.uniform(-0.8, 0, 6)])
         allowed = {"type": "ineq", "fun": lambda v, rows=rows: np.r_[rows[:, :2] @ v - rows[:, 2], 1 - v @ v]}
         best = minimize(lambda v, wanted=wanted: ((v - wanted) ** 2).sum(), [0, 0], constraints=allowed, tol=1e-10).x
-        assert best_velocity(rows, 6, 1.0, *wanted) == pytest.approx(best, abs=1e-3)
+        assert solve(rows, 1.0, *wanted) == pytest.approx(best, abs=1e-3)
     squeezed = np.array([(1.0, 0.0, 0.5), (-1.0, 0.0, 0.1)])
-    assert best_velocity(squeezed, 2, 1.0, 0.0, 0.0)[0] == pytest.approx(0.2, abs=1e-3)
+    assert solve(squeezed, 1.0, 0.0, 0.0)[0] == pytest.approx(0.2, abs=1e-3)
+
+
+def test_with_no_way_out_the_orca_solver_minimises_the_worst_violation():
+    rng = np.random.default_rng(2)
+    disc = (np.linspace(0, 1, 150)[:, None] * np.exp(1j * np.linspace(0, 2 * np.pi, 600))).ravel()
+    for _ in range(40):
+        angles = rng.uniform(0, 7, 12)
+        rows = np.column_stack([np.cos(angles), np.sin(angles), rng.uniform(-0.3, 1.2, 12)])
+        least = (rows[:, 2:] - rows[:, :2] @ [disc.real, disc.imag]).max(0).min()
+        found = (rows[:, 2] - rows[:, :2] @ solve(rows, 1.0, *rng.uniform(-1, 1, 2))).max()
+        assert least - 0.01 < found <= least + 1e-6
 
 
 @pytest.mark.parametrize("view", [360, 200])
