@@ -19,6 +19,7 @@ COMMANDS = {
     "simulate": "draw one simulated episode as an animation",
     "evaluate": "measure drivers on simulated episodes",
     "train": "train the detector, predictor, occupancy encoder or policy",
+    "study": "rerun the paper's experiments, and write their tables and plots",
     "measure": "measure the predictor and the occupancy latent",
     "bench": "time each stage and interface",
 }

@@ -24,6 +24,9 @@ class HardwareOptions(Config):
 
 class EpisodeOptions(HardwareOptions, Episodes):
     policy: Path | None = Field(default=None, description="in place of the shipped policy")
+    predictor_model: Path | None = Field(default=None, description="in place of the shipped predictor")
+    occupancy_model: Path | None = Field(default=None, description="in place of the shipped occupancy encoder")
+    route: bool = Field(default=True, description="false heads straight for the goal, as in the paper")
     seed: int = Field(default=0, ge=0, lt=1 << 30, description="of the first episode")
 
     def scenario(self) -> Scenario:
@@ -31,4 +34,5 @@ class EpisodeOptions(HardwareOptions, Episodes):
 
     def stages(self) -> NavigatorConfig:
         config = load_settings(self.robot) if self.robot else NavigatorConfig()
-        return config.updated({"models": {"policy": self.policy}}) if self.policy else config
+        chosen = {"policy": self.policy, "predictor": self.predictor_model, "occupancy": self.occupancy_model}
+        return config.updated({"models": {kind: path for kind, path in chosen.items() if path}})

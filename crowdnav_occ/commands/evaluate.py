@@ -42,7 +42,8 @@ def run(args: argparse.Namespace) -> int:
     if options.model_fields_set & set(GazeboOptions.model_fields):
         return compare(options)
     scenario, seeds = options.scenario(), range(options.seed, options.seed + options.episodes)
-    results = {driver: run_episodes(scenario, driver, seeds, options.stages()) for driver in options.drivers}
+    stages = options.stages()
+    results = {driver: run_episodes(scenario, driver, seeds, stages, options.route) for driver in options.drivers}
     summaries = {str(driver): summarise(result) for driver, result in results.items()}
     print(results_table(summaries), end="\n\n")
     first, *others = results

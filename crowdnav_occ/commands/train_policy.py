@@ -11,5 +11,5 @@ class Options(HardwareOptions, policy.PolicyTraining):  # type: ignore[misc]
 
 
 def train(options: Options) -> Path:
-    policy.train(policy.PolicyTraining(**options.model_dump() | options.equipment()))
+    policy.train(policy.PolicyTraining(**options.model_dump(exclude_unset=True) | options.equipment()))
     return options.out / "policy.pt"

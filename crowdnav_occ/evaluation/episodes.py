@@ -6,11 +6,14 @@ from typing import Literal
 import numpy as np
 from tqdm import tqdm
 
+from crowdnav_occ.control.controller import Controller
 from crowdnav_occ.control.driver import PolicyDriver
 from crowdnav_occ.control.status import Code
 from crowdnav_occ.evaluation.metrics import RESULT, Meter
 from crowdnav_occ.evaluation.planner import SamplingPlanner
 from crowdnav_occ.navigator import NavigatorConfig
+from crowdnav_occ.networks.occupancy import OccupancyEncoder
+from crowdnav_occ.networks.policy import PolicyDesign
 from crowdnav_occ.sim.drivers import orca_commands, social_force_commands
 from crowdnav_occ.sim.fleet import Fleet
 from crowdnav_occ.sim.scenario import Scenario
@@ -21,19 +24,35 @@ Driver = Literal["stack", "policy", "planner", "orca", "social_force"]
 _BATCH = 64  # robots; a larger batch wastes more on waiting for the last episodes
 
 
+class _Classic:
+    """Drives from the simulator's truth."""
+
+    def __init__(self, name: Driver, world: World) -> None:
+        self._commands, self._world = orca_commands if name == "orca" else social_force_commands, world
+
+    def reset(self, rows: np.ndarray) -> None:
+        """It has no memory."""
+
+    def drive(self, controller: Controller, latents: np.ndarray) -> np.ndarray:
+        return self._commands(self._world)
+
+
 class Trial:
     """A driver in charge of one robot for each seed."""
 
-    def __init__(self, scenario: Scenario, driver: Driver, seeds: Sequence[int], config: NavigatorConfig) -> None:
-        robots = len(seeds)
-        self.fleet = Fleet(World(scenario, robots), config, guarded=driver == "stack")
-        self._classic = {"orca": orca_commands, "social_force": social_force_commands}.get(driver)
-        self.driver = (
-            SamplingPlanner(robots)
-            if driver == "planner"
-            else PolicyDriver(self.fleet.occupancy.fingerprint, robots, config.models.policy)
-        )
-        self.reset(np.arange(robots), seeds)
+    def __init__(
+        self, scenario: Scenario, driver: Driver, seeds: Sequence[int], config: NavigatorConfig, routing: bool = True
+    ) -> None:
+        world, design = World(scenario, len(seeds)), None
+        self.driver: PolicyDriver | SamplingPlanner | _Classic
+        if driver in ("stack", "policy"):
+            encoder = OccupancyEncoder(model=config.models.occupancy).fingerprint
+            self.driver = PolicyDriver(encoder, len(seeds), config.models.policy)
+            design = PolicyDesign(**self.driver.header["design"])
+        else:
+            self.driver = SamplingPlanner(len(seeds)) if driver == "planner" else _Classic(driver, world)
+        self.fleet = Fleet(world, config, routing=routing, guarded=driver == "stack", design=design)
+        self.reset(np.arange(len(seeds)), seeds)
 
     def reset(self, rows: np.ndarray, seeds: Sequence[int]) -> None:
         self.fleet.reset(rows, seeds)
@@ -41,19 +60,21 @@ class Trial:
 
     def decide(self, *, perceive: bool = False) -> np.ndarray:
         """(robots, 3) commands. `perceive` runs the stages even for a driver that does not need them."""
-        if perceive or self._classic is None:
+        if perceive or not isinstance(self.driver, _Classic):
             self.fleet.perceive()
-        if self._classic:
-            return self._classic(self.fleet.world)
         return self.driver.drive(self.fleet.controller, self.fleet.latents)
 
 
 def run_episodes(
-    scenario: Scenario, driver: Driver, seeds: Sequence[int], config: NavigatorConfig | None = None
+    scenario: Scenario,
+    driver: Driver,
+    seeds: Sequence[int],
+    config: NavigatorConfig | None = None,
+    routing: bool = True,
 ) -> np.ndarray:
     """One `RESULT` for each seed, in order."""
     started = min(_BATCH, len(seeds))
-    trial = Trial(scenario, driver, seeds[:started], config or NavigatorConfig())
+    trial = Trial(scenario, driver, seeds[:started], config or NavigatorConfig(), routing)
     world, meter, results = trial.fleet.world, Meter(started), np.zeros(len(seeds), RESULT)
     job = np.arange(started)  # the index of the seed that each row plays; -1 once there are no more
     with tqdm(total=len(seeds), desc=driver, unit="episode", leave=False, disable=None) as progress:

@@ -8,7 +8,7 @@ from scipy import stats
 
 from crowdnav_occ.geometry import length, rotate
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.sim.state import CROWD_PERIOD, Outcome
+from crowdnav_occ.sim.state import CROWD_PERIOD, INTRUSION_DISTANCE, INTRUSION_STEPS, Outcome
 from crowdnav_occ.sim.world import World
 
 RESULT = np.dtype(
@@ -23,7 +23,6 @@ RESULT = np.dtype(
         ("guarded", "f8"),  # share of commands that the guard changed
     ]
 )
-_INTRUSION_DISTANCE, _INTRUSION_STEPS = 0.6, 5  # m between centres; crowd periods ahead
 _TRAIL = 64  # scans: more than those steps take at 40 Hz
 _TALLY = np.dtype(
     [
@@ -41,14 +40,14 @@ _FAR = 10.0  # m; clearance is capped here
 @kernel
 def _count_intrusions(tally: Record, episode: Record, people: np.ndarray) -> None:
     """Mark the earlier steps at which the robot stood where somebody is now."""
-    for ahead in range(1, _INTRUSION_STEPS + 1):
+    for ahead in range(1, INTRUSION_STEPS + 1):
         step = tally.steps - round(ahead * CROWD_PERIOD / episode.period)
         slot = step % _TRAIL
         if step < 0 or tally.intruded[slot]:
             continue
         for index in range(episode.people):
             walker = people[index]
-            if walker.id != 0 and length(walker.x - tally.x[slot], walker.y - tally.y[slot]) < _INTRUSION_DISTANCE:
+            if walker.id != 0 and length(walker.x - tally.x[slot], walker.y - tally.y[slot]) < INTRUSION_DISTANCE:
                 tally.intruded[slot] = True
         tally.intrusions += tally.intruded[slot]
 
@@ -115,8 +114,13 @@ def summarise(results: np.ndarray) -> dict[str, Any]:
 
 
 def success_difference(first: np.ndarray, second: np.ndarray) -> tuple[float, float, float]:
-    """First less second on the same seeds, in points, with a 95% interval (Agresti and Min, 2005)."""
-    won = (first["outcome"] == Outcome.SUCCESS).astype(int) - (second["outcome"] == Outcome.SUCCESS)
+    """The `paired_difference` in success between two drivers' results."""
+    return paired_difference(first["outcome"] == Outcome.SUCCESS, second["outcome"] == Outcome.SUCCESS)
+
+
+def paired_difference(first: np.ndarray, second: np.ndarray) -> tuple[float, float, float]:
+    """One rate less another on the same seeds, in points, with a 95% interval (Agresti and Min, 2005)."""
+    won = first.astype(int) - second
     wins, losses, count = (won > 0).sum() + 0.5, (won < 0).sum() + 0.5, len(won) + 2
     centre, spread = (wins - losses) / count, 1.96 * math.sqrt(wins + losses - (wins - losses) ** 2 / count) / count
     return 100 * float(won.mean()), 100 * float(centre - spread), 100 * float(centre + spread)

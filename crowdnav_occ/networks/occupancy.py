@@ -15,7 +15,7 @@ from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
 
 LATENT_SIZE = 32
 _REQUIRED = {"frames": FRAMES, "time_step": SAMPLE_PERIOD, "latent_size": LATENT_SIZE}
-_CHUNK = 32
+_CHUNK = 128
 
 
 class GridEncoder(nn.Module):
@@ -37,23 +37,29 @@ class GridEncoder(nn.Module):
         return self.head(nn.functional.silu(self.norm(self.whole(blocks.view(-1, self.whole.in_features)))))
 
 
+def grid_decoder(cells: int = CELLS, width: int = 128, block_width: int = 32) -> nn.Module:
+    """A latent to the log odds that each cell is occupied, (n, cells in patch order)."""
+    blocks = (cells // (PATCH * BLOCK)) ** 2
+    decoder = nn.Sequential(
+        nn.Linear(LATENT_SIZE, width),
+        nn.SiLU(),
+        nn.Linear(width, blocks * block_width),
+        nn.Unflatten(1, (blocks, block_width)),
+        nn.ReLU(),
+        nn.Linear(block_width, (PATCH * BLOCK) ** 2),
+        nn.Flatten(),
+    )
+    nn.init.constant_(decoder.get_parameter("5.bias"), -3.0)  # few cells are occupied
+    return decoder
+
+
 class OccupancyVAE(nn.Module):
     """Encodes a history of partial grids; decodes the complete current grid from the latent alone."""
 
-    def __init__(self, cells: int = CELLS, width: int = 128, block_width: int = 32) -> None:
+    def __init__(self, cells: int = CELLS) -> None:
         super().__init__()
-        blocks = (cells // (PATCH * BLOCK)) ** 2
         self.encoder = GridEncoder(cells, FRAMES)
-        self.decoder = nn.Sequential(
-            nn.Linear(LATENT_SIZE, width),
-            nn.SiLU(),
-            nn.Linear(width, blocks * block_width),
-            nn.Unflatten(1, (blocks, block_width)),
-            nn.ReLU(),
-            nn.Linear(block_width, (PATCH * BLOCK) ** 2),
-            nn.Flatten(),
-        )
-        nn.init.constant_(self.decoder.get_parameter("5.bias"), -3.0)  # few cells are occupied
+        self.decoder = grid_decoder(cells)
 
     def forward(self, history: Tensor) -> Tensor:
         """The latent's mean, (n, LATENT_SIZE)."""
@@ -78,11 +84,11 @@ class OccupancyEncoder:
     """Sweeps in, latents out. The model file sets the grid's geometry."""
 
     def __init__(self, robots: int = 1, model: Path | None = None) -> None:
-        self._network, header = load_model("occupancy", model, **_REQUIRED)
+        self.network, header = load_model("occupancy", model, **_REQUIRED)
         self.cells: int = header["cells"]
         self.resolution: float = header["resolution"]
         self.history = GridHistory(robots, self.cells, self.resolution)
-        weights = b"".join(weight.numpy().tobytes() for weight in self._network.encoder.parameters())
+        weights = b"".join(weight.numpy().tobytes() for weight in self.network.encoder.parameters())
         self.fingerprint = hashlib.sha256(weights + str(self.resolution).encode()).hexdigest()[:16]
         self.encode(np.zeros((1, self.cells**2, FRAMES), np.uint8))  # the first call is slow
 
@@ -92,11 +98,11 @@ class OccupancyEncoder:
 
     def encode(self, frames: np.ndarray) -> np.ndarray:
         """The latents of histories as `GridHistory.update` gives them."""
-        return np.ascontiguousarray(infer(self._network.forward, frames, chunk=_CHUNK))
+        return np.ascontiguousarray(infer(self.network.forward, frames, chunk=_CHUNK))
 
     def decode(self, latents: np.ndarray) -> np.ndarray:
         """The complete grids that latents stand for: float32[n, cells, cells] chances of being occupied."""
-        return as_squares(infer(self._network.decode, np.array(latents, np.float32, ndmin=2), chunk=_CHUNK))
+        return as_squares(infer(self.network.decode, np.array(latents, np.float32, ndmin=2), chunk=_CHUNK))
 
     @property
     def grids(self) -> np.ndarray:

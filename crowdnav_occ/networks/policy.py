@@ -6,16 +6,19 @@ from typing import Literal
 import torch
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn.functional import relu
 
 from crowdnav_occ.config import Config
+from crowdnav_occ.networks.occupancy import LATENT_SIZE, GridEncoder, grid_decoder
+from crowdnav_occ.perception.occupancy import CELLS
 
 
 class PolicyDesign(Config):
     """Which branches a policy has. The defaults are the shipped policy's."""
 
     motion: bool = Field(default=True, description="attend to tracked people")
-    occupancy: Literal["latent", "none"] = Field(default="latent", description="how the occupancy history enters")
+    occupancy: Literal["latent", "decoded", "none"] = Field(
+        default="latent", description="how the occupancy history enters: latent, decoded (and re-encoded) or none"
+    )
     outlook: bool = Field(default=True, description="score each manoeuvre by where it would lead")
     width: int = Field(default=32, ge=8, le=512, description="of the attention layers")
     hidden: int = Field(default=64, ge=8, le=1024, description="of the GRU")
@@ -26,7 +29,7 @@ class MotionBranch(nn.Module):
 
     def __init__(self, person_features: int, width: int) -> None:
         super().__init__()
-        self.embed = nn.Sequential(nn.Linear(person_features, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
+        self.embed = nn.Sequential(*_dense(person_features, width), *_dense(width, width))
         # With one head, the keys' and values' projections fold into the query's and into the next layer.
         self.person_query = nn.Linear(width, width, bias=False)
         self.context = nn.Linear(width, width)
@@ -37,12 +40,30 @@ class MotionBranch(nn.Module):
         """The summary (n, width) and its attention weights (n, people), which are 0 on padding."""
         present = people[:, None, :, 0]
         mask = (present - 1) * 1e4
-        embedded = self.embed(people)
+        rows = self.embed(people.flatten(0, 1))  # flat, so that the ReLUs can work in place
+        embedded = rows.view(len(people), -1, rows.shape[1])
         mutual = torch.baddbmm(mask, self.person_query(embedded), embedded.transpose(1, 2), alpha=self.scale)
-        context = embedded + relu(self.context(_softmax(mutual) @ embedded))
+        context = (rows + self.context(_softmax(mutual).bmm(embedded).view_as(rows)).relu_()).view_as(embedded)
         relevance = (self.robot_query(robot)[:, None] * context).sum(2) * self.scale + mask[:, 0]
         weights = _softmax(relevance) * present[:, 0]
         return (weights[:, :, None] * context).sum(1), weights
+
+
+class Reencoder(nn.Module):
+    """The paper's other interface: the VAE's frozen decoder, then strided convolutions that learn with the policy."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.decoder = grid_decoder().requires_grad_(False)
+        self.cnn = GridEncoder(CELLS, frames=1, patch_width=8, block_width=16, width=64)
+        self.size = LATENT_SIZE
+
+    def forward(self, latent: Tensor) -> Tensor:
+        return self.cnn(self.decoder(latent).sigmoid_())[:, : self.size]
+
+
+def _dense(inputs: int, outputs: int) -> tuple[nn.Module, nn.Module]:
+    return nn.Linear(inputs, outputs), nn.ReLU(inplace=True)
 
 
 def _softmax(scores: Tensor) -> Tensor:
@@ -52,24 +73,30 @@ def _softmax(scores: Tensor) -> Tensor:
 
 
 class Policy(nn.Module):
-    """Scores the manoeuvres and estimates the return. `sizes` are those of the inputs; see `forward`."""
+    """Scores the manoeuvres and estimates the return. `sizes` are those of the inputs; see `forward`.
 
-    def __init__(self, design: PolicyDesign, sizes: dict[str, int], prior: Tensor) -> None:
+    `prior` is the first worth of each outlook feature. `shapes` (any number, manoeuvres) are smooth functions of
+    the manoeuvres' velocities: without an outlook, they let what is learned of one manoeuvre carry to its neighbours.
+    """
+
+    def __init__(self, design: PolicyDesign, sizes: dict[str, int], prior: Tensor, shapes: Tensor) -> None:
         super().__init__()
         width, hidden, features, judged = design.width, design.hidden, sizes["outlook"], 16
         self.uses_motion, self.uses_outlook = design.motion, design.outlook
         self.uses_occupancy = design.occupancy != "none"
-        self.robot = nn.Sequential(nn.Linear(sizes["robot"], width), nn.ReLU())
+        self.robot = nn.Sequential(*_dense(sizes["robot"], width))
+        self.occupancy = Reencoder() if design.occupancy == "decoded" else nn.Identity()
         self.motion = MotionBranch(sizes["person"], width)
-        self.fuse = nn.Sequential(nn.Linear(2 * width + sizes["latent"] + 2 * features, hidden), nn.ReLU())
+        self.fuse = nn.Sequential(*_dense(2 * width + sizes["latent"] + 2 * features, hidden))
         self.gru = nn.GRUCell(hidden, hidden)
-        self.trunk = nn.Sequential(nn.Linear(2 * hidden, hidden), nn.ReLU())
-        self.critic = nn.Sequential(nn.Linear(2 * hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1))
+        self.trunk = nn.Sequential(*_dense(2 * hidden, hidden))
+        self.critic = nn.Sequential(*_dense(2 * hidden, hidden), nn.Linear(hidden, 1))
         # The state sets a score for each manoeuvre, and the weights by which its outlook is judged.
         self.actor = nn.Linear(hidden, sizes["manoeuvres"] + features + 2 * judged)
         self.judge = nn.Linear(features, judged, bias=False)
         self.splits = [sizes["manoeuvres"], features, judged, judged]
         self.prior = nn.Parameter(prior.clone(), requires_grad=False)
+        self.shapes = shapes
         with torch.no_grad():
             self.actor.weight.mul_(0.05)
             self.actor.bias.zero_()
@@ -83,11 +110,11 @@ class Policy(nn.Module):
         else:
             motion, attention = torch.zeros_like(state), torch.zeros_like(people[:, :, 0])
         if self.uses_outlook:
-            promising = torch.softmax((self.prior[:, None] * outlook).sum(1), 1)
-            prospects = torch.cat([(outlook * promising[:, None]).sum(2), outlook.mean(2)], 1)
+            promising = self.prior.expand(len(outlook), 1, -1).bmm(outlook).softmax(2)
+            prospects = torch.cat([promising.bmm(outlook.transpose(1, 2))[:, 0], outlook.mean(2)], 1)
         else:
             prospects = outlook.new_zeros(len(outlook), 2 * outlook.shape[1])
-        occupancy = latent if self.uses_occupancy else torch.zeros_like(latent)
+        occupancy = self.occupancy(latent) if self.uses_occupancy else torch.zeros_like(latent)
         return self.fuse(torch.cat([state, motion, 0.3 * occupancy, 2 * prospects], 1)), attention
 
     def decide(self, fused: Tensor, hidden: Tensor, outlook: Tensor) -> tuple[Tensor, Tensor]:
@@ -95,11 +122,12 @@ class Policy(nn.Module):
         state = torch.cat([fused, hidden], 1)
         logits, weights, bias, gain = self.actor(self.trunk(state)).split(self.splits, 1)
         if self.uses_outlook:
-            rows = outlook.transpose(1, 2).contiguous()
-            judged = relu(self.judge(rows) + bias[:, None])
-            logits = (
-                logits + ((self.prior + 4 * weights)[:, None] @ outlook)[:, 0] + 2 * (judged * gain[:, None]).sum(2)
-            )
+            # As batched products, these take a third of the time that broadcasting does.
+            judged = torch.baddbmm(bias[:, :, None], self.judge.weight.expand(len(outlook), -1, -1), outlook).relu_()
+            linear = torch.baddbmm(logits[:, None], (self.prior + 4 * weights)[:, None], outlook)
+            logits = torch.baddbmm(linear, gain[:, None], judged, alpha=2)[:, 0]
+        else:
+            logits = logits + 4 * weights[:, : len(self.shapes)] @ self.shapes.to(weights.device)
         return logits, self.critic(state)[:, 0]
 
     def forward(

@@ -15,6 +15,7 @@ from crowdnav_occ.networks.predictor_inputs import (
     NEIGHBOURS,
     OWN_SIZE,
     PAIR_SIZE,
+    SPEED,
     TrackHistory,
     count_filled,
     heading_of,
@@ -23,6 +24,7 @@ from crowdnav_occ.perception.tracks import FORECAST, FUTURE_STEPS, MAX_TRACKS, S
 
 AHEAD, LEFT, SPREAD = range(3)  # the network's outputs for each future step, all in m/s
 MIN_SPREAD = 0.01
+_PLAIN_SPREAD = 0.2  # about that of constant velocity
 _REQUIRED = {"time_step": SAMPLE_PERIOD, "future_steps": FUTURE_STEPS, "inputs": [OWN_SIZE, NEIGHBOURS, PAIR_SIZE]}
 _CHUNK = 1024
 
@@ -42,7 +44,7 @@ class PredictorNetwork(nn.Module):
         self.head = nn.Linear(width, 3 * FUTURE_STEPS)
         with torch.no_grad():  # start as constant velocity
             self.head.weight.zero_()
-            self.head.bias.zero_().view(3, -1)[SPREAD] = 0.2
+            self.head.bias.zero_().view(3, -1)[SPREAD] = _PLAIN_SPREAD
 
     def forward(self, own: Tensor, neighbours: Tensor) -> Tensor:
         crowd = self.pair(neighbours).relu_().sum(1)
@@ -51,7 +53,21 @@ class PredictorNetwork(nn.Module):
         return self.head(nn.functional.silu(self.second(hidden))).view(-1, 3, self.steps)
 
 
-def save_predictor(network: PredictorNetwork, path: Path, **facts: Any) -> None:
+class PlainPredictor(nn.Module):
+    """The baselines, in a `PredictorNetwork`'s terms: people keep their velocity or, unless `moving`, their place."""
+
+    def __init__(self, moving: bool) -> None:
+        super().__init__()
+        self.steps = FUTURE_STEPS
+        self.linear = nn.Linear(OWN_SIZE, 3).requires_grad_(False)
+        self.linear.weight.zero_()[AHEAD, SPEED] = 0.0 if moving else -1.0
+        self.linear.bias.zero_()[SPREAD] = _PLAIN_SPREAD
+
+    def forward(self, own: Tensor, neighbours: Tensor) -> Tensor:
+        return self.linear(own)[:, :, None].repeat(1, 1, self.steps)
+
+
+def save_predictor(network: nn.Module, path: Path, **facts: Any) -> None:
     save_model(network, path, "predictor", **_REQUIRED, **facts)
 
 

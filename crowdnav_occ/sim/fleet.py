@@ -8,10 +8,12 @@ import numpy as np
 from crowdnav_occ.control.controller import Controller
 from crowdnav_occ.control.situation import GOAL
 from crowdnav_occ.navigator import NavigatorConfig
-from crowdnav_occ.networks.occupancy import OccupancyEncoder
+from crowdnav_occ.networks.occupancy import LATENT_SIZE, OccupancyEncoder
+from crowdnav_occ.networks.policy import PolicyDesign
 from crowdnav_occ.networks.predictor import Predictor
 from crowdnav_occ.perception.tracker import Tracker
-from crowdnav_occ.perception.tracks import MAX_TRACKS, TRACK
+from crowdnav_occ.perception.tracks import FORECAST, MAX_TRACKS, TRACK
+from crowdnav_occ.sim.true_tracks import TrueTracks
 from crowdnav_occ.sim.world import World
 
 
@@ -37,6 +39,7 @@ class Fleet:
     """The stages read only what a robot has: sweeps, odometry, its limits and its goal.
 
     `batched_tracker` is for training: it is several times faster, and differs as `Tracker` describes.
+    Stages that neither a policy of this `design` nor the route and guard read are not run.
 
     fleet.perceive()
     ended = fleet.world.step(driver.drive(fleet.controller, fleet.latents))
@@ -51,21 +54,30 @@ class Fleet:
         routing: bool = True,
         guarded: bool = True,
         batched_tracker: bool = False,
+        design: PolicyDesign | None = None,
     ) -> None:
-        config, robots = config or NavigatorConfig(), len(world.sweeps)
+        config, design, robots = config or NavigatorConfig(), design or PolicyDesign(), len(world.sweeps)
+        self._gridding = design.occupancy != "none"
+        self._tracking = design.motion or design.outlook or routing or guarded
         self.world = world
         self.occupancy = OccupancyEncoder(robots, config.models.occupancy)
-        self.tracker = (Tracker if batched_tracker else _OwnTrackers)(robots, config.models.detector)
+        lidar_tracker = Tracker if batched_tracker else _OwnTrackers
+        from_lidar = world.scenario.tracks == "lidar"
+        self.tracker = lidar_tracker(robots, config.models.detector) if from_lidar else TrueTracks(world)
         self.predictor = Predictor(robots, config.models.predictor)
-        self.controller = Controller(config.control, robots, routing=routing, guarded=guarded)
+        self.controller = Controller(config.control, robots, routing=routing, guarded=guarded, outlook=design.outlook)
+        self.latents = np.zeros((robots, LATENT_SIZE), np.float32)
+        self.forecasts = np.zeros((robots, MAX_TRACKS), FORECAST)
         self._goals = np.zeros(robots, GOAL)
         self._goals["heading"] = np.nan
 
     def perceive(self) -> None:
         """Run the current sweeps through every stage before the policy. Call it once for each step."""
         world = self.world
-        self.latents = self.occupancy.update(world.sweeps)
-        self.forecasts = self.predictor.update(world.sweeps["stamp"], self.tracker.update(world.sweeps))
+        if self._gridding:
+            self.latents = self.occupancy.update(world.sweeps)
+        if self._tracking:
+            self.forecasts = self.predictor.update(world.sweeps["stamp"], self.tracker.update(world.sweeps))
         self._goals["x"], self._goals["y"] = world.goals().T
         self.controller.situate(world.limits, world.sweeps, world.velocities(), self.forecasts, self._goals)
 

@@ -6,12 +6,13 @@ step, and how much its intent changed, in top speeds.
 
 import numpy as np
 
-from crowdnav_occ.sim.state import Outcome
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.sim.state import CROWD_PERIOD, INTRUSION_DISTANCE, INTRUSION_STEPS, Outcome
 from crowdnav_occ.sim.world import World
 
 _CONTACT = {Outcome.WALKED_INTO: -10.0, Outcome.DROVE_INTO_PERSON: -12.0, Outcome.HIT_OBSTACLE: -12.0}
 _CONTACT_BY_OUTCOME = np.array([_CONTACT.get(outcome, 0.0) for outcome in Outcome])
-_LOST_SECOND = np.array([0.09, 0.22])  # differential, holonomic: a base that can sidestep needs less caution
+_LOST_SECOND = np.array([0.08, 0.18])  # differential, holonomic: a base that can sidestep needs less caution
 _PERSON_SPACE, _OBSTACLE_SPACE = 0.28, 0.15  # m
 _CROWDING = 3.0  # for each second at no gap
 _CHANGE = 0.03
@@ -39,17 +40,29 @@ def lost_time(
     return _CONTACT_BY_OUTCOME[episodes["outcome"]] - lost - _CROWDING * closeness * dt - _CHANGE * change
 
 
+@kernel
+def _intrusion_penalties(episodes: np.ndarray, bases: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """People are extrapolated from the truth, so that policies with different perception have the same reward."""
+    penalties = np.zeros(len(episodes))
+    for row in range(len(episodes)):
+        for index in range(episodes[row].people):
+            walker = people[row, index]
+            x, y = walker.x - bases[row].x, walker.y - bases[row].y
+            for ahead in range(1, INTRUSION_STEPS + 1):
+                x, y = x + walker.last_vx * CROWD_PERIOD, y + walker.last_vy * CROWD_PERIOD
+                if walker.id != 0 and x * x + y * y < INTRUSION_DISTANCE**2:
+                    penalties[row] = max(penalties[row], 20 / 2 ** (ahead + 1))
+    return penalties
+
+
 def paper(
     world: World, situations: np.ndarray, position: np.ndarray, yaw: np.ndarray, change: np.ndarray
 ) -> np.ndarray:
-    """AttnGraph's reward, with its penalty for standing where somebody is predicted to walk."""
+    """AttnGraph's reward, with its penalty for standing where somebody is about to walk."""
     outcome, gap, moved = world.episodes["outcome"], world.episodes["person_gap"], _moved(world, position, yaw)
     cases = [outcome == Outcome.TIMEOUT, outcome > Outcome.TIMEOUT, outcome == Outcome.SUCCESS, gap < 0.25]
     reward = np.select(cases, [0.0, -20.0, 10.0, 2.5 * (gap - 0.25)], 2 * _progress(situations, moved))
-    predicted = situations["track_x"][..., 1:6] + 1j * situations["track_y"][..., 1:6]
-    tracked = np.arange(predicted.shape[1]) < situations["tracks"][:, None]
-    intrudes = (np.abs(predicted - moved[:, None, None]) < 0.6) & tracked[..., None]
-    return reward - (intrudes * 20 / 2.0 ** np.arange(2, 7)).max(axis=(1, 2))
+    return reward - _intrusion_penalties(world.episodes, world.bases, world.people)
 
 
 REWARDS = {"lost_time": lost_time, "paper": paper}

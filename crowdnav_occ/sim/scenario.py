@@ -20,7 +20,7 @@ from crowdnav_occ.sim.state import MAX_PEOPLE, CrowdModel
 Place = Literal["benchmark", "plaza", "street", "corridor", "corner", "lobby", "rooms", "mixed"]
 Hardware = Literal["benchmark", "wheeled", "varied"]
 
-_MIX = {"benchmark": 50, "plaza": 11, "street": 14, "corridor": 11, "corner": 4, "lobby": 7, "rooms": 3}
+_MIX = {"benchmark": 64, "plaza": 7, "street": 12, "corridor": 7, "corner": 3, "lobby": 5, "rooms": 2}
 _WHEELED_ROBOT, _WHEELED_LIDAR = Robot(), Lidar()
 # At half the rate, the same computing buys twice the driving.
 _SLOW_LIDAR, _SLOW_LIDAR_SHARE = Lidar(period=0.2), 0.6
@@ -51,6 +51,10 @@ class Episodes(Config):
     people: int | None = Field(default=None, ge=0, le=MAX_PEOPLE, description="by default what suits the place")
     crowd: Crowd = Field(default="varied", description="varied, ignoring, yielding, groups, runners or social_force")
     data: Path | None = Field(default=None, description="folder with the ETH/UCY recordings, which street needs")
+    tracks: Literal["lidar", "in_view", "in_range", "all"] = Field(
+        default="lidar",
+        description="lidar (the robot's tracker), or for experiments the true people: in_view, in_range or all",
+    )
 
     @model_validator(mode="after")
     def _check(self) -> "Episodes":
@@ -75,7 +79,7 @@ class Scenario(Episodes):
         if place == "mixed":
             place = rng.choices(list(_MIX), list(_MIX.values()))[0]
             place = "plaza" if place == "street" and self.data is None else place
-            blend = [5.5, 3.5, 1] if place == "benchmark" else [0, 4, 6]
+            blend = [13, 6, 1] if place == "benchmark" else [0, 4, 6]
             hardware = self.hardware or rng.choices(["benchmark", "wheeled", "varied"], blend)[0]  # type: ignore[assignment]
         if hardware == "varied":
             robot, lidar = random_robot(rng), random_lidar(rng)

@@ -7,6 +7,7 @@ import numpy as np
 
 from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES
 from crowdnav_occ.navigator import NavigatorConfig
+from crowdnav_occ.networks.policy import PolicyDesign
 from crowdnav_occ.sim.fleet import Fleet
 from crowdnav_occ.sim.rewards import REWARDS
 from crowdnav_occ.sim.scenario import Scenario
@@ -32,9 +33,11 @@ class Task:
         seed: int,
         reward: Literal["lost_time", "paper"] = "lost_time",
         config: NavigatorConfig | None = None,
+        design: PolicyDesign | None = None,
     ) -> None:
         self.world = World(scenario, robots, seed)
-        self.fleet = Fleet(self.world, config, routing=reward != "paper", guarded=False, batched_tracker=True)
+        routing = reward != "paper"
+        self.fleet = Fleet(self.world, config, routing=routing, guarded=False, batched_tracker=True, design=design)
         self._reward = REWARDS[reward]
         self._scores = np.zeros((robots, COUNT), np.float32)
 

@@ -1,27 +1,24 @@
 """Trains the policy with recurrent PPO, through the same perception that a robot runs."""
 
-import json
-import subprocess
-import time
-from collections import Counter
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
 from pydantic import Field
-from torch.utils.tensorboard import SummaryWriter
-from tqdm import tqdm
 
 from crowdnav_occ.control.driver import load_policy
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.model_file import model_path
 from crowdnav_occ.navigator import ModelFiles, NavigatorConfig
 from crowdnav_occ.networks.occupancy import OccupancyEncoder
-from crowdnav_occ.networks.policy import Policy, PolicyDesign
+from crowdnav_occ.networks.policy import Policy, PolicyDesign, Reencoder
+from crowdnav_occ.perception.occupancy import CELLS
 from crowdnav_occ.sim.hardware import ROBOT_RANGE
 from crowdnav_occ.sim.scenario import Place, Scenario
 from crowdnav_occ.sim.task import Task
 from crowdnav_occ.training import ppo
+from crowdnav_occ.training.journal import Journal
+from crowdnav_occ.training.optimise import RotatedAdam
 from crowdnav_occ.training.policy_files import export_policy, load_checkpoint, new_policy, open_policy, save_checkpoint
 from crowdnav_occ.training.rollouts import Collector
 from crowdnav_occ.training.workers import average_gradients, rank, run_workers, world_size
@@ -40,12 +37,13 @@ class PolicyTraining(PolicyDesign, Scenario):
     predictor_model: Path | None = Field(default=None, description="in place of the shipped predictor")
     occupancy_model: Path | None = Field(default=None, description="in place of the shipped occupancy encoder")
     reward: Literal["lost_time", "paper"] = Field(default="lost_time", description="lost_time or paper")
+    reward_scale: float = Field(default=1.0, gt=0, description="the critic learns best from returns of order one")
     workers: int = Field(default=2, ge=1, le=256, description="processes, one core each; torchrun overrides it")
     device: Literal["cpu", "cuda"] = Field(default="cpu", description="of the policy; the simulator stays on the CPU")
     robots: int = Field(default=512, ge=8, le=65536, description="simulated side by side, over all workers")
     rollout: int = Field(default=16, ge=2, le=1024, description="steps between updates")
     minibatches: int = Field(default=8, ge=1, le=1024)
-    learning_rate: float = Field(default=1e-3, gt=0, description="at the start; it falls linearly to zero")
+    learning_rate: float = Field(default=4e-3, gt=0, description="at the start; it falls linearly to zero")
     entropy: float = Field(default=0.01, ge=0, description="weight at the start; it falls with the learning rate")
     discount: float = Field(default=0.975, gt=0, lt=1, description="for each 0.25 s")
     trace_decay: float = Field(default=0.85, gt=0, le=1, description="GAE's lambda for each 0.25 s")
@@ -66,6 +64,9 @@ def train(config: PolicyTraining) -> None:
     # Bad input is found here, where it gives one line, and not in a worker.
     config.draw(0)
     config.out.mkdir(parents=True, exist_ok=True)
+    if (config.out / "checkpoint.pt").exists() and "learning_rate" not in config.model_fields_set:
+        stored = load_checkpoint(config.out / "checkpoint.pt")["config"]
+        config = config.updated({"learning_rate": stored["learning_rate"]})
     _starting_point(config, OccupancyEncoder(model=config.occupancy_model).fingerprint)
     run_workers(_work, config, config.workers)
 
@@ -85,7 +86,13 @@ def _starting_point(config: PolicyTraining, encoder: str) -> tuple[Policy, Polic
     if config.start_from is not None:
         return *open_policy(config.parent(), encoder), None
     design = PolicyDesign(**config.model_dump(include=set(PolicyDesign.model_fields)))
-    return new_policy(design), design, None
+    policy = new_policy(design)
+    if isinstance(policy.occupancy, Reencoder):
+        vae = OccupancyEncoder(model=config.occupancy_model)
+        if vae.cells != CELLS:
+            raise InputError(f"occupancy decoded needs a grid of {CELLS} cells a side, not {vae.cells}")
+        policy.occupancy.decoder.load_state_dict(vae.network.decoder.state_dict())
+    return policy, design, None
 
 
 def _robot_range(config: PolicyTraining, encoder: str) -> dict[str, tuple[float, float]]:
@@ -105,17 +112,17 @@ def _work(config: PolicyTraining) -> None:
     encoder = OccupancyEncoder(model=config.occupancy_model).fingerprint
     policy, design, checkpoint = _starting_point(config, encoder)
     policy.to(f"cuda:{rank() % torch.cuda.device_count()}" if config.device == "cuda" else "cpu")
-    optimiser = torch.optim.Adam([p for p in policy.parameters() if p.requires_grad], eps=1e-5, fused=True)
+    optimiser = RotatedAdam((weight for weight in policy.parameters() if weight.requires_grad), memory=0.99)
     done = checkpoint["steps"] if checkpoint else 0
     if checkpoint:
         optimiser.load_state_dict(checkpoint["optimiser"])
 
     robots, seed = config.robots // world_size(), _FIRST_TRAINING_SEED + (config.seed << 46) + (rank() << 36) + done
-    task = Task(config, robots, seed, config.reward, config.stages())
-    collector = Collector(task, policy, config.rollout, config.discount, config.retry, seed)
+    task = Task(config, robots, seed, config.reward, config.stages(), design)
+    collector = Collector(task, policy, config.rollout, config.discount, config.retry, seed, config.reward_scale)
     stride = robots * world_size() * config.rollout
     covered = _robot_range(config, encoder)
-    journal = _Journal(config, done) if rank() == 0 else None
+    journal = Journal(config.out, config.model_dump(mode="json"), done) if rank() == 0 else None
     for count, steps in enumerate(range(done + stride, config.steps + stride, stride), start=1):
         figures = _update(policy, optimiser, collector.collect(), config, remaining=1 - (steps - stride) / config.steps)
         if journal is None:
@@ -147,31 +154,3 @@ def _update(
         torch.nn.utils.clip_grad_norm_(policy.parameters(), 1.0, error_if_nonfinite=True, foreach=True)
         optimiser.step()
     return {name: value.item() for name, value in figures.items()}
-
-
-class _Journal:
-    """The run's configuration and commit, its progress bar and its TensorBoard log."""
-
-    def __init__(self, config: PolicyTraining, done: int) -> None:
-        describe = "git describe --always --dirty 2>/dev/null"
-        commit = subprocess.run(describe, shell=True, cwd=Path(__file__).parent, capture_output=True, text=True).stdout
-        run = {"commit": commit.strip() or None, "config": config.model_dump(mode="json")}
-        (config.out / "run.json").write_text(json.dumps(run, indent=2))
-        self.progress = tqdm(total=config.steps, initial=done, unit="step", unit_scale=True, mininterval=2.0)
-        self._writer = SummaryWriter(str(config.out / "logs"), purge_step=done + 1)
-        self._last = done, time.perf_counter()
-
-    def report(self, steps: int, figures: dict[str, float], tally: Counter[str]) -> None:
-        figures = figures | {"time_to_goal": tally.pop("seconds", 0.0) / max(tally["success"], 1)}
-        figures |= {name: count / tally.total() for name, count in tally.items()}
-        figures["steps_per_second"] = (steps - self._last[0]) / (time.perf_counter() - self._last[1])
-        self._last = steps, time.perf_counter()
-        tally.clear()
-        for name, value in figures.items():
-            self._writer.add_scalar(name, value, steps)
-        self._writer.flush()
-        self.progress.set_postfix({name: figures.get(name, 0.0) for name in ("success", "time_to_goal", "entropy")})
-
-    def close(self) -> None:
-        self.progress.close()
-        self._writer.close()

@@ -4,10 +4,12 @@ import pickle
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from crowdnav_occ.control.driver import INPUT_SIZES, load_policy
 from crowdnav_occ.control.features import OUTLOOK_FEATURES, Observation
+from crowdnav_occ.control.manoeuvres import MANOEUVRES
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.files import replacing
 from crowdnav_occ.model_file import save_model
@@ -22,7 +24,10 @@ assert len(_PRIOR) == OUTLOOK_FEATURES
 
 
 def new_policy(design: PolicyDesign) -> Policy:
-    return Policy(design, INPUT_SIZES, torch.tensor(_PRIOR))
+    share, way = MANOEUVRES["share"], MANOEUVRES["cos"] + 1j * MANOEUVRES["sin"]
+    waves = [share * way**order / order for order in (1, 2, 3)]
+    shapes = np.array([share**2, *np.real(waves), *np.imag(waves)], np.float32)
+    return Policy(design, INPUT_SIZES, torch.tensor(_PRIOR), torch.from_numpy(shapes))
 
 
 def open_policy(path: Path, encoder: str) -> tuple[Policy, PolicyDesign]:

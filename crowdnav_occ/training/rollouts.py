@@ -15,7 +15,17 @@ from crowdnav_occ.training.ppo import Rollout
 class Collector:
     """Steps a task with a policy. An episode that ended in contact is played again with probability `retry`."""
 
-    def __init__(self, task: Task, policy: Policy, steps: int, discount: float, retry: float, seed: int) -> None:
+    def __init__(
+        self,
+        task: Task,
+        policy: Policy,
+        steps: int,
+        discount: float,
+        retry: float,
+        seed: int,
+        reward_scale: float = 1.0,
+    ) -> None:
+        self.reward_scale = reward_scale
         self.task, self.policy, self.steps, self.discount, self.retry = task, policy, steps, discount, retry
         self.device = next(policy.parameters()).device
         self.tally: Counter[str] = Counter()  # outcomes of first attempts, and the seconds that successes took
@@ -37,7 +47,9 @@ class Collector:
             action = self._sample(log_probabilities)
             discount = self.discount ** (self.task.world.episodes["period"] / SAMPLE_PERIOD)
             reward, outcome = self.task.act(action.cpu().numpy())
-            facts = np.stack([reward, discount, outcome != Outcome.RUNNING, outcome == Outcome.TIMEOUT])
+            facts = np.stack(
+                [self.reward_scale * reward, discount, outcome != Outcome.RUNNING, outcome == Outcome.TIMEOUT]
+            )
             reward, discount, ended, timed_out = torch.from_numpy(facts).float().to(self.device)  # type: ignore[assignment]
             rows.append(
                 (action, log_probabilities.gather(1, action[:, None])[:, 0], value, reward, discount, ended, timed_out)

@@ -1,0 +1,1 @@
+"""The paper's experiments: what they are, running them, and their report."""
