@@ -2,6 +2,8 @@
 
 import argparse
 import difflib
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
 
@@ -31,7 +33,7 @@ class Config(pydantic.BaseModel):
             if key not in cls.model_fields:
                 close = difflib.get_close_matches(str(key), cls.model_fields, n=1)
                 hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(cls.model_fields)}"
-                raise ValueError(f"unknown key {key!r}; {hint}")
+                raise ValueError(f"unknown key {key!r:.60}; {hint}")
         return values
 
     def updated(self: "AnyConfig", changes: dict[str, Any]) -> "AnyConfig":
@@ -66,16 +68,33 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_YAML_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES} bytes")
-        values = YAML(typ="safe", pure=True).load(path.read_bytes())
+        text = path.read_bytes().replace("\N{NO-BREAK SPACE}".encode(), b" ")  # as pasted from a web page
+        values = YAML(typ="safe", pure=True).load(text)
+        if next(islice(_items(values), MAX_YAML_BYTES, None), None):
+            raise InputError(f"{path}: its aliases expand past the limit of {MAX_YAML_BYTES} values")
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
-        raise InputError(f"{path}{line}: {getattr(error, 'problem', None) or str(error).splitlines()[0]}") from None
+        problem = (getattr(error, "problem", None) or str(error)).splitlines()[0]
+        raise InputError(f"{path}{line}: {problem:.200}") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply") from None
+    except (ValueError, TypeError, LookupError) as error:  # from a value's constructor, such as that of a date
+        raise InputError(f"{path}: a value cannot be read: {error!s:.80}") from None
     if values is not None and not isinstance(values, dict):
         raise InputError(f"{path}: expected lines of 'key: value'")
     return {str(key): value for key, value in (values or {}).items()}
+
+
+def _items(value: Any) -> Iterator[bool]:
+    """True once for a value and for each that it holds."""
+    yield True
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ():
+        yield from _items(item)
 
 
 def add_options(parser: argparse.ArgumentParser, config: type[Config]) -> None:

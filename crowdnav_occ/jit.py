@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 import numba
 from platformdirs import user_cache_path
 
+from crowdnav_occ.errors import InputError
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = Any  # one element of a structured array, whose fields a kernel reads as attributes
 
@@ -34,6 +36,10 @@ def _compile(function: Function, **options: Any) -> Function:
     numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
     try:
         return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+    except RuntimeError:  # Numba's way to say that it can write nowhere
+        raise InputError(
+            f"{folder.parent} cannot be written: set NUMBA_CACHE_DIR to a folder for the kernels"
+        ) from None
     finally:
         numba.config.CACHE_DIR = configured  # type: ignore[attr-defined]
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from tabulate import tabulate
 
 from crowdnav_occ.config import Config, add_options, from_options
 from crowdnav_occ.evaluation.episodes import run_episodes
+from crowdnav_occ.evaluation.replay.timing import time_replay
 from crowdnav_occ.evaluation.timing import cases, time_steps
 from crowdnav_occ.sim.drivers import orca_commands
 from crowdnav_occ.sim.fleet import Fleet
@@ -25,6 +26,9 @@ _ROBOTS = 256
 
 class Options(Config):
     steps: int = Field(default=1000, ge=10, le=1_000_000, description="scans for each case")
+    bag_minutes: tuple[Annotated[float, Field(ge=0.01, le=600)], ...] = Field(
+        default=(1, 60), description="lengths of the bags to replay"
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,10 +48,15 @@ def _simulate(fleet: Fleet, steps: int) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    steps = from_options(args, Options).steps
+    options = from_options(args, Options)
+    steps = options.steps
     torch.set_num_threads(1)
+    rows: list[dict[str, Any]]
     rows = [{"Navigator.step, ms": name, **time_steps(scenario, sensor, steps)} for name, scenario, sensor in cases()]
     print(tabulate(rows, "keys", "github", floatfmt=".2f"), end="\n\n")
+
+    rows = [{"replay, minutes": minutes, **time_replay(minutes)} for minutes in options.bag_minutes]
+    print(tabulate(rows, "keys", "github", floatfmt=".1f"), end="\n\n")
 
     fleet = Fleet(World(Scenario(), _ROBOTS), batched_tracker=True)
     _simulate(fleet, 2)

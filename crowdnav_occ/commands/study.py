@@ -8,7 +8,7 @@ from pydantic import Field
 
 from crowdnav_occ.config import add_options, from_options
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.evaluation.study.plan import Budget, plan
+from crowdnav_occ.evaluation.study.plan import Budget, Run, plan
 from crowdnav_occ.evaluation.study.report import write_report
 from crowdnav_occ.evaluation.study.running import complete, stored_result
 
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     options = from_options(args, Options)
     runs, out = plan(options), options.out
-    chosen = {}
+    chosen: dict[str, Run] = {}
     for pattern in options.only:
         matches = {run.name: run for run in runs if fnmatchcase(run.name, pattern)}
         if not matches:

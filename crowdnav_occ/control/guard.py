@@ -11,7 +11,7 @@ import numpy as np
 
 from crowdnav_occ.control.limits import accelerate
 from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES
-from crowdnav_occ.control.memory import is_outdated
+from crowdnav_occ.control.memory import is_outdated, recall
 from crowdnav_occ.control.motion import Velocity, command_for, moved, ramped, speed_of
 from crowdnav_occ.control.situation import STATIC, WALKING
 from crowdnav_occ.control.status import Code
@@ -52,7 +52,7 @@ def _nearby_points(situation: Record, sweep: Record, memory: Record, reach: floa
                 count += 1
     cos, sin = math.cos(sweep.yaw), math.sin(sweep.yaw)
     for index in range(memory.count):
-        x, y = rotate(memory.x[index] - sweep.x, memory.y[index] - sweep.y, cos, -sin)
+        x, y = recall(memory, index, sweep, cos, sin)
         if length(x - situation.x, y - situation.y) < reach and (memory.grace[index] or not is_outdated(sweep, x, y)):
             points[count, 0], points[count, 1] = x, y
             count += 1

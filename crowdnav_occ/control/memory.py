@@ -17,11 +17,7 @@ MEMORY = np.dtype(
         ("x", "f8", MAX_POINTS),
         ("y", "f8", MAX_POINTS),
         ("grace", "u1", MAX_POINTS),
-        (
-            "doubt",
-            "u1",
-            MAX_POINTS,
-        ),  # how often it must be hit again before it is known not to be a glimpse of somebody
+        ("doubt", "u1", MAX_POINTS),  # further hits that would show it to be more than a glimpse of somebody
     ],
     align=True,
 )
@@ -48,6 +44,12 @@ def _claim(taken: np.ndarray, x: float, y: float) -> bool:
     free = not taken[row, column]
     taken[row, column] = True
     return free
+
+
+@kernel
+def recall(memory: Record, index: int, sweep: Record, cos: float, sin: float) -> tuple[float, float]:
+    """A remembered point in the base frame; `cos` and `sin` are those of the sweep's yaw."""
+    return rotate(memory.x[index] - sweep.x, memory.y[index] - sweep.y, cos, -sin)
 
 
 @kernel
@@ -98,7 +100,7 @@ def remember(memory: Record, sweep: Record, situation: Record, taken: np.ndarray
     memory.horizon = 0.9 * memory.horizon if memory.count > 0.85 * MAX_POINTS else FORGET_BEYOND
     count = 0
     for index in range(memory.count):
-        x, y = rotate(memory.x[index] - sweep.x, memory.y[index] - sweep.y, cos, -sin)
+        x, y = recall(memory, index, sweep, cos, sin)
         distance = length(x, y)
         if distance > memory.horizon:
             continue

@@ -25,7 +25,7 @@ class PathFollower:
             points = np.asarray(path, np.float64)
         except (TypeError, ValueError):
             raise UnusableReading("a path must be points of x and y") from None
-        if points.shape != self._points.shape or not np.array_equal(points, self._points):
+        if self._progress is None or not np.array_equal(points, self._points):
             self._adopt(points)
         if self._progress is None:
             # The slight cost of distance along the path makes a loop start at its beginning.

@@ -96,7 +96,7 @@ class Pilot:
 
     def stop(self) -> None:
         """Note that the robot has been told to stand still. Remembered obstacles stay."""
-        if self._stamp is not None:
+        if self._forecasts is not None:  # it has decided since the last stop
             self._controller.halt()
             self._driver.reset()
         self._forecasts, self._waiting_since = None, math.inf

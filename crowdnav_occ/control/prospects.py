@@ -14,6 +14,7 @@ from crowdnav_occ.control.manoeuvres import COUNT
 from crowdnav_occ.geometry import length, rotate
 from crowdnav_occ.jit import Record, finite_kernel
 from crowdnav_occ.perception.tracks import FUTURE_STEPS, SAMPLE_PERIOD
+from crowdnav_occ.records import unsigned_range
 
 _STEPS = FUTURE_STEPS - 1
 _CENTRE = _STEPS + 1
@@ -101,9 +102,8 @@ def describe_prospects(out: np.ndarray, situation: Record, paths: Record, fields
     fields.escape[:] = fields.scratch[:] = 0
 
     for step in range(_STEPS, ESCAPE_STEPS[0] - 1, -1):
-        for offset in range((2 * step + 1) * _SIDE):  # only these rows can be reached by then
-            index = np.uint64((_CENTRE - step) * _SIDE + offset)
-            fields.risk[index] = min(fields.obstacles[index], _f(1))
+        for place in unsigned_range((_CENTRE - step) * _SIDE, (_CENTRE + step + 1) * _SIDE):  # the rows within reach
+            fields.risk[place] = min(fields.obstacles[place], _f(1))
         for slot in range(situation.tracks):
             row, column = _in_cells(
                 situation, float(situation.track_x[slot, step]), float(situation.track_y[slot, step])

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from crowdnav_occ.control.memory import recall
 from crowdnav_occ.control.situation import MOVING, NEAREST, SECTORS, STANDING, STATIC, WALKING
 from crowdnav_occ.geometry import bearing, length, rotate
 from crowdnav_occ.jit import Record, kernel
@@ -126,7 +127,7 @@ def gather_obstacles(situation: Record, sweep: Record, memory: Record, reach: fl
     if not sees_all_round(sweep):
         cos, sin = math.cos(sweep.yaw), math.sin(sweep.yaw)
         for index in range(memory.count):
-            x, y = rotate(memory.x[index] - sweep.x, memory.y[index] - sweep.y, cos, -sin)
+            x, y = recall(memory, index, sweep, cos, sin)
             if x * x + y * y < reach * reach and beam_towards(sweep, x, y) < 0:
                 turn = bearing(x, y) - sweep.angle_min
                 _offer(situation, squares, math.floor(turn * per_radian) % SECTORS, x, y)

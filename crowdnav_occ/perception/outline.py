@@ -1,6 +1,7 @@
 """The outline: a sweep's returns as points in order of bearing, with breaks where one object ends."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ OUTLINE = np.dtype(
 JUMP, NOTCH = 1, 2
 _LOST_WIDTH = 0.05  # m of missing returns that do not part an object
 _NOTCH_REACH = 0.09  # m to either side over which a notch is measured
-_f = np.float32  # keeps the loops over points eight wide
+_f: Any = np.float32  # keeps the loops over points eight wide
 
 
 @kernel
@@ -39,9 +40,9 @@ def trace_outline(sweep: Record, outline: Record) -> None:
     start, count = _seam(sweep), 0
     for first, last, lap in ((start, sweep.count, 0), (0, start, sweep.count)):
         for beam in unsigned_range(first, last):
-            distance, point = sweep.ranges[beam], np.uint64(count)
-            outline.beam[point], outline.range[point] = np.int64(beam) + lap, distance
-            outline.x[point], outline.y[point] = sweep.cos[beam], sweep.sin[beam]
+            distance, free = sweep.ranges[beam], np.uint64(count)  # written whether it is kept or not, to save a branch
+            outline.beam[free], outline.range[free] = np.int64(beam) + lap, distance
+            outline.x[free], outline.y[free] = sweep.cos[beam], sweep.sin[beam]
             count += (distance > 0) & (distance < np.inf)
     for point in range(count):
         x, y = rotate(outline.x[point], outline.y[point], _f(cos), _f(sin))

@@ -40,7 +40,7 @@ class Topics(Config):
     @classmethod
     def _check_name(cls, name: str) -> str:
         if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
-            raise ValueError(f"{name!r} is not a ROS topic name")
+            raise ValueError(f"{name!r:.60} is not a ROS topic name")
         return name
 
     def remappings(self) -> list[tuple[str, str]]:
@@ -76,9 +76,11 @@ def read_robot(preset_or_yaml: str) -> dict[str, Any]:
     if not path.exists():
         raise InputError(f"robot {preset_or_yaml!r} is neither a file nor one of the presets {presets}")
     values = read_yaml(path)
+    if not values:  # driving a real robot as the default one would not be safe
+        raise InputError(f"{path}: it is empty; it needs at least a line such as 'preset: {DEFAULT_PRESET}'")
     preset = values.pop("preset", DEFAULT_PRESET)
     if preset not in preset_names():
-        raise InputError(f"{path}: preset {preset!r} is not one of {presets}")
+        raise InputError(f"{path}: preset {preset!r:.60} is not one of {presets}")
     if isinstance(models := values.get("models"), dict):  # a launch file's working folder is anybody's guess
         values["models"] = {kind: file and path.parent / Path(str(file)).expanduser() for kind, file in models.items()}
     return merge(read_robot(preset), values)

@@ -70,10 +70,10 @@ def _clear_of_neighbours(episode: Record, walker: Record, own: int, workspace: R
     first = episode.people if episode.model in (CrowdModel.SOCIAL_FORCE, CrowdModel.HEEDLESS) else 0
     count = episode.people + walker.yields - first
     for row in range(count):
-        index = np.uint64(first + row)
-        dx, dy = others.x[index] - x, others.y[index] - y
+        other = np.uint64(first + row)
+        dx, dy = others.x[other] - x, others.y[other] - y
         rules.nx[row], rules.ny[row], offset = reciprocal_constraint(
-            dx, dy, vx, vy, others.vx[index], others.vy[index], space + others.radius[index], CROWD_PERIOD
+            dx, dy, vx, vy, others.vx[other], others.vy[other], space + others.radius[other], CROWD_PERIOD
         )
         rules.offset[row] = offset if (first + row != own) & (dx * dx + dy * dy < sight * sight) else NO_LIMIT
     walker.next_vx, walker.next_vy = best_velocity(rules, count, walker.speed_cap, walker.next_vx, walker.next_vy)

@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 from pathlib import Path
 from random import Random
-from typing import Literal
+from typing import Annotated, Literal
 
 import cv2
 import numpy as np
@@ -20,11 +20,14 @@ _CELL = 0.05  # m, for a YAML scene
 _UNKNOWN_GREY = 205  # what map_saver writes, and some of its thresholds would read back as free
 _SHORTEST, _LONGEST = 3.0, 12.0  # m between start and goal
 _WALKING_ROOM = 0.4  # m from a trail to a wall
+_Metres = Annotated[float, Field(gt=-1e8, lt=1e8)]
 
 
 class Drawing(Config):
-    walls: list[list[Point]] = Field(min_length=1, description="each a line through two or more corners")
-    posts: list[tuple[float, float, PositiveFloat]] = Field(default=[], description="x, y, radius")
+    walls: list[list[tuple[_Metres, _Metres]]] = Field(
+        min_length=1, description="each a line through two or more corners"
+    )
+    posts: list[tuple[_Metres, _Metres, PositiveFloat]] = Field(default=[], description="x, y, radius")
 
 
 class Map(Config):

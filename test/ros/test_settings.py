@@ -25,9 +25,8 @@ def test_the_shipped_policy_drives_each_preset_as_it_is(name):
 
 
 def test_a_file_changes_only_what_it_names(tmp_path):
-    text = (
-        "\ufeffpreset: jackal\r\nrobot:\r\n  max_speed: 1\r\n  radius: 4e-1\r\nros:\r\nmodels:\r\n  policy: mine.pt\r\n"
-    )
+    text = "\ufeffpreset:\xa0jackal\r\nrobot:\r\n  max_speed: 1\r\n  radius: 4e-1\r\n"
+    text += "ros:\r\nmodels:\r\n  policy: mine.pt\r\n"
     changes = {"robot": {"max_speed": 1.0, "radius": 0.4}, "models": {"policy": tmp_path / "mine.pt"}}
     assert load_settings(written(tmp_path, text)) == load_settings("jackal").updated(changes)
 
@@ -43,6 +42,8 @@ def test_a_file_changes_only_what_it_names(tmp_path):
         ("preset: [jackal]", "is not one of"),
         ("robot: 3", "robot"),
         ("robot: [", "line"),
+        ("# nothing\n", "it is empty"),
+        ("robot: {radius: 2024-13-45}", "cannot be read"),
     ],
 )
 def test_a_bad_file_gives_one_line_with_the_cause(tmp_path, text, reason):

@@ -54,8 +54,10 @@ def test_shipped_policy_beats_orca_and_failures_can_be_watched(tmp_path, capsys)
 
 
 def test_bench_reports_every_case_and_stage(capsys):
-    assert main(["bench", "--steps", "10"]) == 0
-    header, _, *rows = (line.split("|")[1:-1] for line in capsys.readouterr().out.splitlines() if "|" in line)
+    assert main(["bench", "--steps", "10", "--bag-minutes", "0.05"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    header, _, *rows, _, _, bag = (line.split("|")[1:-1] for line in lines if "|" in line)
+    assert float(bag[1]) == 30  # scans
     assert [cell.strip() for cell in header[1:]] == [
         "p50",
         "p99",

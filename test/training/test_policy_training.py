@@ -6,11 +6,12 @@ from driving import drive
 
 from crowdnav_occ import InputError, Navigator, NavigatorConfig, Robot
 from crowdnav_occ.cli import main
+from crowdnav_occ.networks.policy import PolicyDesign
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.world import World
 from crowdnav_occ.training.policy import PolicyTraining, train
-from crowdnav_occ.training.policy_files import load_checkpoint
+from crowdnav_occ.training.policy_files import load_checkpoint, new_policy
 
 
 def run(out, **changes):
@@ -41,6 +42,18 @@ def test_a_run_resumes_but_not_with_other_settings(tmp_path):
     assert resumed["optimiser"]["state"][0]["step"] == 6
     with pytest.raises(InputError, match="holds a run with seed 0, not 5"):
         run(tmp_path, seed=5)
+
+
+def test_a_run_begun_with_plain_adam_and_another_default_rate_resumes(tmp_path):
+    state = run(tmp_path, learning_rate=1e-3)
+    weights = [weight for weight in new_policy(PolicyDesign()).parameters() if weight.requires_grad]
+    adam = torch.optim.Adam(weights, eps=1e-5, fused=True)
+    sum(weight.sum() for weight in weights).backward()
+    adam.step()
+    del state["config"]["reward_scale"], state["config"]["tracks"]
+    torch.save(state | {"optimiser": adam.state_dict()}, tmp_path / "checkpoint.pt")
+    resumed = run(tmp_path, steps=384)
+    assert resumed["config"]["learning_rate"] == 1e-3 and resumed["optimiser"]["state"][0]["step"] == 3
 
 
 def test_two_workers_share_a_run(tmp_path):

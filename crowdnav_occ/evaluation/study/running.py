@@ -69,7 +69,7 @@ def _carry_out(run: Run, out: Path) -> float:
     models = _train(run, folder) if run.training else ModelFiles()
     scenario, seeds = Scenario(**run.scenario), range(run.episodes)
     summary = summarise(run_episodes(scenario, run.driver, seeds, NavigatorConfig(models=models), run.route))
-    result = {"recipe": _recipe(run), "commit": source_commit(), "replay": _replay_command(run, models, out)}
+    result: Result = {"recipe": _recipe(run), "commit": source_commit(), "replay": _replay_command(run, models, out)}
     result |= {"summary": summary, "learning": learning_curve(folder, "success") if run.training else None}
     with replacing(out / f"{run.name}.json") as scratch:
         scratch.write_text(json.dumps(result) + "\n")
@@ -81,7 +81,7 @@ def _train(run: Run, folder: Path) -> ModelFiles:
     if predictor:
         save_predictor(PlainPredictor(moving=run.forecast == "constant"), predictor)
     encoder = folder / "occupancy.pt" if run.teacher else None
-    settings = run.scenario | (run.training or {})
+    settings: dict[str, Any] = {"place": "benchmark"} | run.scenario | (run.training or {})
     if encoder and not encoder.exists():
         # The shipped encoder's budget, less in a trial that trains its policy on fewer steps than that has examples.
         usual = occupancy.OccupancyTraining(out=folder, objective="teacher")
@@ -89,8 +89,8 @@ def _train(run: Run, folder: Path) -> ModelFiles:
         occupancy.train(
             usual.updated({name: int(getattr(usual, name) * share) + 1 for name in ("examples", "updates")})
         )
-    stages = {"predictor_model": predictor, "occupancy_model": encoder}
-    policy.train(policy.PolicyTraining(**{"place": "benchmark"} | settings | stages, out=folder, workers=1))
+    settings |= {"predictor_model": predictor, "occupancy_model": encoder}
+    policy.train(policy.PolicyTraining(**settings, out=folder, workers=1))
     return ModelFiles(policy=folder / "policy.pt", predictor=predictor, occupancy=encoder)
 
 
