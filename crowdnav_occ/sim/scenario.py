@@ -24,6 +24,8 @@ _MIX = {"benchmark": 64, "plaza": 7, "street": 12, "corridor": 7, "corner": 3, "
 _WHEELED_ROBOT, _WHEELED_LIDAR = Robot(), Lidar()
 # At half the rate, the same computing buys twice the driving.
 _SLOW_LIDAR, _SLOW_LIDAR_SHARE = Lidar(period=0.2), 0.6
+# Among 20 people, a robot that can sidestep is boxed in too seldom to learn from.
+_CROWDED = (15, 32)
 _TOO_SLOW_TO_DODGE = 0.55  # m/s
 
 
@@ -94,6 +96,8 @@ class Scenario(Episodes):
             scene = street(rng, load_tape(self.data))
         else:
             scene = (load_site(self.site).scene if self.site else PLACES[place])(rng, 2 * robot.radius)
+        if self.place == "mixed" and place == hardware == "benchmark":
+            scene.people = max(scene.people, rng.randint(*_CROWDED))
         if self.people is not None and place != "street":
             scene.people = self.people
         if scene.trails:
