@@ -31,9 +31,11 @@ _MOTION, _OCCUPANCY = {"occupancy": "none"}, {"motion": False}
 
 class Budget(Config):
     steps: int = Field(default=8_000_000, ge=1, description="of training, for each run of the main comparison")
-    side_steps: int = Field(default=2_000_000, ge=1, description="for each run of the other comparisons")
+    side_steps: int = Field(default=2_000_000, ge=1, description="for each of the other runs; half at corners")
     seeds: int = Field(default=3, ge=1, le=100, description="training seeds of the main comparison")
-    episodes: int = Field(default=2000, ge=4, le=100_000, description="to test each on; a quarter for the stack's rows")
+    episodes: int = Field(
+        default=2000, ge=4, le=100_000, description="to test each on; half at corners, a quarter for the stack"
+    )
     robots: int = Field(default=1024, ge=8, le=65536, description="simulated side by side in training")
 
 
@@ -92,8 +94,11 @@ def _side_comparisons(budget: Budget) -> Iterator[Run]:
     for name, title, design in (("combined", "Combined", {}), ("motion", "Motion only", _MOTION)):
         yield run(f"dense-{name}", "dense", title, design, scenario={"people": 35})
         # Without the outlook, motion only would be blind to walls, and lose for that reason and not for hidden people.
-        corner = {"place": "corner", "crowd": "ignoring"}
-        yield Run(f"corner-{name}", "corners", title, budget.episodes // 2, corner, design | short, route=True)
+        corner, training = (
+            {"place": "corner", "crowd": "ignoring"},
+            design | short | {"steps": short["steps"] // 2 or 1},
+        )
+        yield Run(f"corner-{name}", "corners", title, budget.episodes // 2, corner, training, route=True)
 
 
 def _without_training(budget: Budget) -> Iterator[Run]:
