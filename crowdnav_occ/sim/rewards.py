@@ -12,7 +12,7 @@ from crowdnav_occ.sim.world import World
 
 _CONTACT = {Outcome.WALKED_INTO: -10.0, Outcome.DROVE_INTO_PERSON: -12.0, Outcome.HIT_OBSTACLE: -12.0}
 _CONTACT_BY_OUTCOME = np.array([_CONTACT.get(outcome, 0.0) for outcome in Outcome])
-_LOST_SECOND = np.array([0.065, 0.25])  # differential, holonomic: a base that can sidestep needs less caution
+_LOST_SECOND = np.array([0.06, 0.29])  # differential, holonomic: a base that can sidestep needs less caution
 _PERSON_SPACE, _OBSTACLE_SPACE = 0.28, 0.15  # m
 _CROWDING = 3.0  # for each second at no gap
 _CHANGE = 0.03
