@@ -1,5 +1,6 @@
 """Situations that break navigation stacks on real robots, through the public API and the shipped models."""
 
+import logging
 import math
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import pytest
 from driving import LIDAR, WHEELED, box, drive, fresh_navigator, staged
 
 from crowdnav_occ import Command, InputError, Navigator, NavigatorConfig, Odometry, Robot
+from crowdnav_occ.control.pilot import Pilot
 from crowdnav_occ.control.status import Status
 from crowdnav_occ.sim.hardware import BENCHMARK_ROBOT
 from crowdnav_occ.sim.scenario import Scenario
@@ -180,7 +182,8 @@ def test_without_goal_or_odometry_it_stands_still():
         assert (decision.command, decision.status) == (Command(), status)
 
 
-def test_robot_outside_the_trained_range_is_capped_or_refused(caplog):
+def test_robot_outside_the_trained_range_is_capped_or_refused(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger(Pilot.__module__), "propagate", True)  # importing ROS's launch turns it off
     assert Navigator(Robot(max_speed=5)).pilot.robot.max_speed == 2
     assert "max_speed 5" in caplog.text
     with pytest.raises(InputError, match=r"radius 0\.9 is outside the policy's trained range"):
