@@ -47,6 +47,12 @@ def _simulate(fleet: Fleet, steps: int) -> None:
         fleet.reset(fleet.world.step(orca_commands(fleet.world)))
 
 
+def _simulator_rate(steps: int, routing: bool) -> float:
+    fleet = Fleet(World(Scenario(), _ROBOTS), routing=routing, batched_tracker=True)
+    _simulate(fleet, 2)
+    return _ROBOTS * steps / _seconds(lambda: _simulate(fleet, steps))
+
+
 def run(args: argparse.Namespace) -> None:
     options = from_options(args, Options)
     steps = options.steps
@@ -58,10 +64,9 @@ def run(args: argparse.Namespace) -> None:
     rows = [{"replay, minutes": minutes, **time_replay(minutes)} for minutes in options.bag_minutes]
     print(tabulate(rows, "keys", "github", floatfmt=".1f"), end="\n\n")
 
-    fleet = Fleet(World(Scenario(), _ROBOTS), batched_tracker=True)
-    _simulate(fleet, 2)
-    rate = _ROBOTS * (steps // 10) / _seconds(lambda: _simulate(fleet, steps // 10))
-    print(f"Simulator with perception, {_ROBOTS} robots on the benchmark: {rate:,.0f} steps/s")
+    alone, routed = (_simulator_rate(steps // 10, routing) for routing in (False, True))
+    print(f"Simulator with perception, {_ROBOTS} robots on the benchmark: {alone:,.0f} steps/s")
+    print(f"The same with the route: {routed:,.0f} steps/s")
     run_episodes(Scenario(), "stack", [0])
     seconds = _seconds(lambda: run_episodes(Scenario(), "stack", range(steps // 2)))
     print(f"{steps // 2} benchmark episodes: {seconds:.1f} s")
