@@ -15,7 +15,7 @@ from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
 
 LATENT_SIZE = 32
 _REQUIRED = {"frames": FRAMES, "time_step": SAMPLE_PERIOD, "latent_size": LATENT_SIZE}
-_CHUNK = 128
+_CHUNK = 64
 
 
 class GridEncoder(nn.Module):
