@@ -6,20 +6,13 @@ from typing import Any
 import numpy as np
 
 from crowdnav_occ.control.config import ControlConfig
-from crowdnav_occ.control.features import (
-    HELD_FEATURES,
-    OBSTACLE_GAP,
-    OBSTACLE_HORIZON,
-    Observation,
-    describe_manoeuvres,
-    describe_people,
-    describe_robot,
-)
+from crowdnav_occ.control.features import Observation, describe_people, describe_robot
 from crowdnav_occ.control.guard import guard
-from crowdnav_occ.control.manoeuvres import PATHS, trace
+from crowdnav_occ.control.manoeuvres import PATHS
 from crowdnav_occ.control.memory import CELLS, MAX_POINTS, MEMORY
 from crowdnav_occ.control.motion import Velocity, command_for, note_command, ramped, ride_out_delay, speed_of, turn_rate
-from crowdnav_occ.control.prospects import FIELDS, describe_prospects
+from crowdnav_occ.control.outlook import OBSTACLE_GAP, OBSTACLE_HORIZON, describe_outlook
+from crowdnav_occ.control.prospects import FIELDS
 from crowdnav_occ.control.route import ROUTE, is_unreachable, sub_goal, update_route
 from crowdnav_occ.control.situation import NEAREST, SECTORS, SITUATION
 from crowdnav_occ.control.status import Code
@@ -27,7 +20,6 @@ from crowdnav_occ.control.surroundings import can_see, gather_obstacles, gather_
 from crowdnav_occ.geometry import clamp, distance_to_segment, length, rotate, wrap_angle
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.perception.sweep import MAX_BEAMS
-from crowdnav_occ.perception.tracks import FUTURE_STEPS
 from crowdnav_occ.records import clear
 
 _POLICY_PERIOD = 0.09  # s; a little under a tenth, so that a jittering 10 Hz lidar steps it on every scan
@@ -104,9 +96,7 @@ def _describe(
             describe_robot(robot[row], situations[row], sweeps[row])
             describe_people(people[row], situations[row], forecasts[row])
         if situations[row].due and outlook.size:
-            trace(paths[0], situations[row], FUTURE_STEPS, 0)
-            describe_manoeuvres(outlook[row], situations[row], sweeps[row], paths[0])
-            describe_prospects(outlook[row, HELD_FEATURES:], situations[row], paths[0], fields[0])
+            describe_outlook(outlook[row], situations[row], sweeps[row], paths[0], fields[0])
 
 
 @kernel

@@ -7,12 +7,14 @@ import numpy as np
 import torch
 
 from crowdnav_occ.control.controller import Controller
-from crowdnav_occ.control.features import OUTLOOK_FEATURES, PEOPLE, PERSON_FEATURES, ROBOT_FEATURES
+from crowdnav_occ.control.features import PEOPLE, PERSON_FEATURES, ROBOT_FEATURES
 from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES
+from crowdnav_occ.control.outlook import OUTLOOK_FEATURES
 from crowdnav_occ.control.situation import INTENT
+from crowdnav_occ.errors import InputError
 from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import kernel
-from crowdnav_occ.model_file import load_model
+from crowdnav_occ.model_file import load_model, model_path
 from crowdnav_occ.networks.inference import inference
 from crowdnav_occ.networks.occupancy import LATENT_SIZE
 from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
@@ -45,7 +47,11 @@ def blend(scores: np.ndarray, intents: np.ndarray) -> None:
 
 def load_policy(model: Path | None, encoder: str) -> tuple[Any, dict[str, Any]]:
     """`encoder` is the fingerprint of the occupancy encoder, which must be the one that the policy learned with."""
-    return load_model("policy", model, sizes=INPUT_SIZES, sample_period=SAMPLE_PERIOD, occupancy_encoder=encoder)
+    network, header = load_model("policy", model, sample_period=SAMPLE_PERIOD, occupancy_encoder=encoder)
+    if header.get("sizes") not in [INPUT_SIZES | {"outlook": rows + 1} for rows in range(OUTLOOK_FEATURES)]:
+        path = model_path("policy", model)
+        raise InputError(f"policy model {path}: its sizes are {header.get('sizes')}, but {INPUT_SIZES} are on offer")
+    return network, header
 
 
 class PolicyDriver:
@@ -63,7 +69,9 @@ class PolicyDriver:
         """(robots, 3) commands for the controller's current situation."""
         due = controller.situations["due"]
         if due.any():
-            inputs = map(torch.from_numpy, (*controller.observe(), latents, self.hidden))
+            robot, people, outlook = controller.observe()
+            outlook = outlook[:, : self.header["sizes"]["outlook"]]
+            inputs = map(torch.from_numpy, (robot, people, outlook, latents, self.hidden))
             with inference():
                 logits, _, hidden, attention = self.network(*inputs)
             for kept, new in ((self.scores, logits), (self.hidden, hidden), (self.attention, attention)):

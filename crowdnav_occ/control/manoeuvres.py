@@ -30,6 +30,7 @@ MANOEUVRES = np.array(
     INTENT,
 )
 COUNT = len(MANOEUVRES)
+STRAIGHT_ON = int(np.argmax(MANOEUVRES["share"] * MANOEUVRES["cos"]))
 
 # Where each manoeuvre is at each step. `over` is large once it has reached the goal, and is added to later gaps.
 PATHS = np.dtype(

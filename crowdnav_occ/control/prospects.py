@@ -3,6 +3,7 @@
 A held manoeuvre says little about a crowd that closes in: every straight line may end in somebody while a way
 through remains. So two costs-to-go are worked back from the end of the forecasts, for a point that moves one cell,
 its top speed, in each step: that of the safest way to anywhere, and that of the best way to the sub-goal.
+Neither tells one narrow way out from many wide ones, so a third field holds the chance that a random walk is caught.
 The grid is centred on the robot, and its rows run towards the sub-goal.
 """
 
@@ -20,12 +21,14 @@ _STEPS = FUTURE_STEPS - 1
 _CENTRE = _STEPS + 1
 _SIDE = 2 * _CENTRE  # a multiple of eight, for the vector units
 _CELLS = (_SIDE + 2) * _SIDE  # flat, row after row
-FIELDS = np.dtype([(name, "f4", _CELLS) for name in ("obstacles", "risk", "escape", "onward", "scratch")])
+FIELDS = np.dtype([(name, "f4", _CELLS) for name in ("obstacles", "risk", "escape", "onward", "caught", "scratch")])
 
-# The steps of each manoeuvre at which the two costs are read.
+# The steps of each manoeuvre at which the fields are read.
 ESCAPE_STEPS = (2, 4, 6)
 ONWARD_STEPS = (3, 6)
-PROSPECTS = len(ESCAPE_STEPS) + len(ONWARD_STEPS)
+CAUGHT_STEPS = (2, 4)
+_COSTS = len(ESCAPE_STEPS) + len(ONWARD_STEPS)
+PROSPECTS = _COSTS + len(CAUGHT_STEPS)
 
 _SIGMAS = 2.5  # of gap, beyond which there is no risk
 _SIGMA_FLOOR = 0.08  # m
@@ -77,6 +80,17 @@ def _step_back(cost: np.ndarray, risk: np.ndarray, scratch: np.ndarray, span: in
 
 
 @finite_kernel
+def _wander_back(caught: np.ndarray, risk: np.ndarray, scratch: np.ndarray, span: int) -> None:
+    """As `_step_back`, with the mean over the neighbours in place of the least."""
+    first, last, side, one = (_CENTRE - span) * _SIDE, (_CENTRE + span + 1) * _SIDE, np.uint64(_SIDE), np.uint64(1)
+    for cell in unsigned_range(first - _SIDE + 1, last + _SIDE - 1):
+        scratch[cell] = _f(0.4) * (caught[cell - one] + caught[cell + one]) + _f(0.2) * caught[cell]
+    for cell in unsigned_range(first, last):
+        later = _f(0.4) * (scratch[cell - side] + scratch[cell + side]) + _f(0.2) * scratch[cell]
+        caught[cell] = _f(1) - (_f(1) - later) / (_f(1) + _f(3) * risk[cell]) ** 2
+
+
+@finite_kernel
 def _read(out: np.ndarray, cost: np.ndarray, situation: Record, paths: Record, step: int) -> None:
     for k in range(COUNT):
         row, column = _in_cells(situation, float(paths.x[step, k]), float(paths.y[step, k]))
@@ -89,7 +103,7 @@ def _read(out: np.ndarray, cost: np.ndarray, situation: Record, paths: Record, s
 
 @finite_kernel
 def describe_prospects(out: np.ndarray, situation: Record, paths: Record, fields: Record) -> None:
-    """Fill (PROSPECTS, manoeuvres): the escape costs, then the onward costs above the best manoeuvre's."""
+    """Fill (PROSPECTS, manoeuvres): escape costs, onward costs above the best manoeuvre's, and log chances."""
     radius, cell = situation.limits.radius, situation.limits.max_speed * SAMPLE_PERIOD
     fields.obstacles[:] = 0
     for index in range(situation.obstacles):
@@ -99,7 +113,7 @@ def describe_prospects(out: np.ndarray, situation: Record, paths: Record, fields
     for i in range(_SIDE + 2):
         for j in range(_SIDE):
             fields.onward[i * _SIDE + j] = _f(_STEP_COST) * np.sqrt(_f(i - goal_row) ** 2 + _f(j - _CENTRE) ** 2)
-    fields.escape[:] = fields.scratch[:] = 0
+    fields.escape[:] = fields.caught[:] = fields.scratch[:] = 0
 
     for step in range(_STEPS, ESCAPE_STEPS[0] - 1, -1):
         for place in unsigned_range((_CENTRE - step) * _SIDE, (_CENTRE + step + 1) * _SIDE):  # the rows within reach
@@ -115,6 +129,7 @@ def describe_prospects(out: np.ndarray, situation: Record, paths: Record, fields
             _add_disc(fields.risk, step, row, column, reach / cell, fringe / cell, _FADE ** (step - 2))
         _step_back(fields.escape, fields.risk, fields.scratch, step, step % 2 == 0, 0.0)
         _step_back(fields.onward, fields.risk, fields.scratch, step, step % 2 == 0, _STEP_COST)
+        _wander_back(fields.caught, fields.risk, fields.scratch, step)
         if goal_row < _CENTRE + step + 0.5:
             there = int(goal_row + 0.5) * _SIDE + _CENTRE
             fields.onward[there] = fields.risk[there]
@@ -124,8 +139,14 @@ def describe_prospects(out: np.ndarray, situation: Record, paths: Record, fields
         for index in range(len(ONWARD_STEPS)):
             if step == ONWARD_STEPS[index]:
                 _read(out[len(ESCAPE_STEPS) + index], fields.onward, situation, paths, step)
+        for index in range(len(CAUGHT_STEPS)):
+            if step == CAUGHT_STEPS[index]:
+                _read(out[_COSTS + index], fields.caught, situation, paths, step)
 
-    for index in range(PROSPECTS):
+    for index in range(_COSTS, PROSPECTS):
+        for k in range(COUNT):
+            out[index, k] = -np.log(_f(1.0002) - out[index, k]) / _f(4)
+    for index in range(_COSTS):
         least = out[index].min() if index >= len(ESCAPE_STEPS) else _f(0)
         for k in range(COUNT):
             out[index, k] = _f(2) * (out[index, k] - least) / (_f(1) + out[index, k] - least)

@@ -10,8 +10,8 @@ import numpy as np
 
 from crowdnav_occ.control.controller import Controller
 from crowdnav_occ.control.driver import blend
-from crowdnav_occ.control.features import HELD_FEATURES, describe_manoeuvres
 from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES, PATHS, trace
+from crowdnav_occ.control.outlook import HELD_FEATURES, describe_manoeuvres
 from crowdnav_occ.control.situation import INTENT
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.tracks import FUTURE_STEPS

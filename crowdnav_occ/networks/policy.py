@@ -22,6 +22,7 @@ class PolicyDesign(Config):
     outlook: bool = Field(default=True, description="score each manoeuvre by where it would lead")
     width: int = Field(default=32, ge=8, le=512, description="of the attention layers")
     hidden: int = Field(default=64, ge=8, le=1024, description="of the GRU")
+    judges: int = Field(default=32, ge=4, le=256, description="hidden units that judge each manoeuvre's outlook")
 
 
 class MotionBranch(nn.Module):
@@ -81,7 +82,7 @@ class Policy(nn.Module):
 
     def __init__(self, design: PolicyDesign, sizes: dict[str, int], prior: Tensor, shapes: Tensor) -> None:
         super().__init__()
-        width, hidden, features, judged = design.width, design.hidden, sizes["outlook"], 16
+        width, hidden, features, judged = design.width, design.hidden, sizes["outlook"], design.judges
         self.uses_motion, self.uses_outlook = design.motion, design.outlook
         self.uses_occupancy = design.occupancy != "none"
         self.robot = nn.Sequential(*_dense(sizes["robot"], width))

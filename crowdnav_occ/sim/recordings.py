@@ -13,6 +13,7 @@ from crowdnav_occ.sim.state import CROWD_PERIOD, MAX_PEOPLE, TAPE, CrowdModel
 
 # The scenes that shipped models may learn from, with their frames a second; `biwi_eth` is stored about twice too fast.
 TRAINING_SCENES = {"students001": 25.0, "uni_examples": 25.0, "crowds_zara03": 25.0, "biwi_eth": 15.0}
+_MIRROR_PACE = 1.15
 _GAP = 600  # empty frames after each scene, so that no episode runs into the next
 
 
@@ -42,10 +43,12 @@ def _to_tape(rows: np.ndarray, frame_rate: float) -> np.ndarray:
 
 @cache
 def load_tape(folder: Path | None) -> np.ndarray:
-    """The training scenes one after another; an empty tape without a folder."""
+    """The training scenes one after another, then mirrored and a little faster; an empty tape without a folder."""
     if folder is None:
         return np.zeros((2, MAX_PEOPLE), TAPE)
-    return np.concatenate([_to_tape(read_walks(folder, name), rate) for name, rate in TRAINING_SCENES.items()])
+    scenes = [(read_walks(folder, name), rate) for name, rate in TRAINING_SCENES.items()]
+    scenes += [(rows * (1, 1, 1, -1), _MIRROR_PACE * rate) for rows, rate in scenes]
+    return np.concatenate([_to_tape(*scene) for scene in scenes])
 
 
 def street(rng: Random, tape: np.ndarray) -> Scene:

@@ -6,15 +6,18 @@ step, and how much its intent changed, in top speeds.
 
 import numpy as np
 
+from crowdnav_occ.control.status import Code
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.sim.state import CROWD_PERIOD, INTRUSION_DISTANCE, INTRUSION_STEPS, Outcome
 from crowdnav_occ.sim.world import World
 
-_CONTACT = {Outcome.WALKED_INTO: -10.0, Outcome.DROVE_INTO_PERSON: -12.0, Outcome.HIT_OBSTACLE: -12.0}
+_CONTACT = {Outcome.WALKED_INTO: -15.0, Outcome.DROVE_INTO_PERSON: -18.0, Outcome.HIT_OBSTACLE: -18.0}
 _CONTACT_BY_OUTCOME = np.array([_CONTACT.get(outcome, 0.0) for outcome in Outcome])
 _LOST_SECOND = np.array([0.06, 0.29])  # differential, holonomic: a base that can sidestep needs less caution
 _PERSON_SPACE, _OBSTACLE_SPACE = 0.28, 0.15  # m
-_CROWDING = 3.0  # for each second at no gap
+# For each second at no gap. Near misses are many times more common than contacts, and teach the same lesson.
+_CROWDING, _NEAR_MISS, _SCRAPING = 2.0, 8.0, 1.5
+_GUARDED = 0.5  # for each second
 _CHANGE = 0.03
 
 
@@ -31,13 +34,15 @@ def _progress(situations: np.ndarray, moved: np.ndarray) -> np.ndarray:
 def lost_time(
     world: World, situations: np.ndarray, position: np.ndarray, yaw: np.ndarray, change: np.ndarray
 ) -> np.ndarray:
-    """Zero for driving straight at top speed; costs for delay, closeness, dithering and contact."""
+    """Zero for driving straight at top speed; costs for delay, closeness, needing the guard, dithering and contact."""
     episodes, dt = world.episodes, world.episodes["period"]
     lost = dt - _progress(situations, _moved(world, position, yaw)) / world.limits["max_speed"]
     lost *= _LOST_SECOND[situations["limits"]["holonomic"].astype(int)]
-    closeness = (1 - episodes["person_gap"] / _PERSON_SPACE).clip(0, 1) ** 2
-    closeness += 0.5 * (1 - episodes["obstacle_gap"] / _OBSTACLE_SPACE).clip(0, 1) ** 2
-    return _CONTACT_BY_OUTCOME[episodes["outcome"]] - lost - _CROWDING * closeness * dt - _CHANGE * change
+    intrusion = (1 - episodes["person_gap"] / _PERSON_SPACE).clip(0, 1) ** 2
+    rate = _CROWDING * intrusion + _NEAR_MISS * intrusion**3
+    rate += _SCRAPING * (1 - episodes["obstacle_gap"] / _OBSTACLE_SPACE).clip(0, 1) ** 2
+    rate += _GUARDED * ((situations["code"] == Code.OBSTACLE) | (situations["code"] == Code.PERSON))
+    return _CONTACT_BY_OUTCOME[episodes["outcome"]] - lost - rate * dt - _CHANGE * change
 
 
 @kernel

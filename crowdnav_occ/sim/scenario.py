@@ -20,12 +20,13 @@ from crowdnav_occ.sim.state import MAX_PEOPLE, CrowdModel
 Place = Literal["benchmark", "plaza", "street", "corridor", "corner", "lobby", "rooms", "mixed"]
 Hardware = Literal["benchmark", "wheeled", "varied"]
 
-_MIX = {"benchmark": 64, "plaza": 7, "street": 12, "corridor": 7, "corner": 3, "lobby": 5, "rooms": 2}
+_MIX = {"benchmark": 60, "plaza": 4, "street": 16, "corridor": 13, "corner": 2, "lobby": 3, "rooms": 2}
 _WHEELED_ROBOT, _WHEELED_LIDAR = Robot(), Lidar()
 # At half the rate, the same computing buys twice the driving.
 _SLOW_LIDAR, _SLOW_LIDAR_SHARE = Lidar(period=0.2), 0.6
 # Among 20 people, a robot that can sidestep is boxed in too seldom to learn from.
 _CROWDED = (15, 32)
+_RUSH_HOUR = 8  # further people in a corridor, at most
 _TOO_SLOW_TO_DODGE = 0.55  # m/s
 
 
@@ -81,7 +82,7 @@ class Scenario(Episodes):
         if place == "mixed":
             place = rng.choices(list(_MIX), list(_MIX.values()))[0]
             place = "plaza" if place == "street" and self.data is None else place
-            blend = [13, 6, 1] if place == "benchmark" else [0, 4, 6]
+            blend = [15, 4, 1] if place == "benchmark" else [0, 1, 1]
             hardware = self.hardware or rng.choices(["benchmark", "wheeled", "varied"], blend)[0]  # type: ignore[assignment]
         if hardware == "varied":
             robot, lidar = random_robot(rng), random_lidar(rng)
@@ -98,6 +99,8 @@ class Scenario(Episodes):
             scene = (load_site(self.site).scene if self.site else PLACES[place])(rng, 2 * robot.radius)
         if self.place == "mixed" and place == hardware == "benchmark":
             scene.people = max(scene.people, rng.randint(*_CROWDED))
+        if self.place == "mixed" and place == "corridor" and not scene.narrow:
+            scene.people += rng.randint(0, _RUSH_HOUR)
         if self.people is not None and place != "street":
             scene.people = self.people
         if scene.trails:

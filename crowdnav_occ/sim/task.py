@@ -1,4 +1,4 @@
-"""The learning task: choose a manoeuvre at each scan, for a reward. The guard is off, so mistakes are the policy's."""
+"""The learning task: choose a manoeuvre at each scan, for a reward."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -34,23 +34,24 @@ class Task:
         reward: Literal["lost_time", "paper"] = "lost_time",
         config: NavigatorConfig | None = None,
         design: PolicyDesign | None = None,
+        guarded: bool = False,
     ) -> None:
         self.world = World(scenario, robots, seed)
         routing = reward != "paper"
-        self.fleet = Fleet(self.world, config, routing=routing, guarded=False, batched_tracker=True, design=design)
+        self.fleet = Fleet(self.world, config, routing=routing, guarded=guarded, batched_tracker=True, design=design)
         self._reward = REWARDS[reward]
-        self._scores = np.zeros((robots, COUNT), np.float32)
 
     def observe(self) -> Inputs:
         self.fleet.perceive()
         return Inputs(*self.fleet.controller.observe(), self.fleet.latents)
 
-    def act(self, manoeuvres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Take indices into `MANOEUVRES`; return each robot's reward and `Outcome`."""
+    def act(self, manoeuvres: np.ndarray, scores: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Take indices into `MANOEUVRES`; return each robot's reward and `Outcome`. The guard reads `scores`."""
+        scores = np.zeros((len(manoeuvres), COUNT), np.float32) if scores is None else scores
         situations, world = self.fleet.controller.situations, self.world
         before = world.bases["x"] + 1j * world.bases["y"], world.bases["yaw"].copy()
         aims = situations["aim_x"] + 1j * situations["aim_y"]
-        world.step(self.fleet.controller.command(MANOEUVRES[manoeuvres], self._scores))
+        world.step(self.fleet.controller.command(MANOEUVRES[manoeuvres], scores))
         change = np.abs(situations["aim_x"] + 1j * situations["aim_y"] - aims)
         return self._reward(world, situations, *before, change), world.episodes["outcome"].copy()
 

@@ -19,7 +19,14 @@ from crowdnav_occ.sim.task import Task
 from crowdnav_occ.training import ppo
 from crowdnav_occ.training.journal import Journal
 from crowdnav_occ.training.optimise import RotatedAdam
-from crowdnav_occ.training.policy_files import export_policy, load_checkpoint, new_policy, open_policy, save_checkpoint
+from crowdnav_occ.training.policy_files import (
+    export_policy,
+    load_checkpoint,
+    new_policy,
+    open_policy,
+    restore_policy,
+    save_checkpoint,
+)
 from crowdnav_occ.training.rollouts import Collector
 from crowdnav_occ.training.workers import average_gradients, rank, run_workers, world_size
 
@@ -37,6 +44,7 @@ class PolicyTraining(PolicyDesign, Scenario):
     predictor_model: Path | None = Field(default=None, description="in place of the shipped predictor")
     occupancy_model: Path | None = Field(default=None, description="in place of the shipped occupancy encoder")
     reward: Literal["lost_time", "paper"] = Field(default="lost_time", description="lost_time or paper")
+    guard: bool = Field(default=False, description="drive through the guard, as a robot does, and pay for its help")
     reward_scale: float = Field(default=1.0, gt=0, description="the critic learns best from returns of order one")
     workers: int = Field(default=2, ge=1, le=256, description="processes, one core each; torchrun overrides it")
     device: Literal["cpu", "cuda"] = Field(default="cpu", description="of the policy; the simulator stays on the CPU")
@@ -79,10 +87,7 @@ def _starting_point(config: PolicyTraining, encoder: str) -> tuple[Policy, Polic
         for name, value in config.model_dump(mode="json", exclude=_FREE_ON_RESUME).items():
             if checkpoint["config"].get(name, value) != value:
                 raise InputError(f"{config.out} holds a run with {name} {checkpoint['config'][name]}, not {value}")
-        design = PolicyDesign(**checkpoint["design"])
-        policy = new_policy(design)
-        policy.load_state_dict(checkpoint["policy"])
-        return policy, design, checkpoint
+        return *restore_policy(checkpoint["design"], checkpoint["policy"]), checkpoint
     if config.start_from is not None:
         return *open_policy(config.parent(), encoder), None
     design = PolicyDesign(**config.model_dump(include=set(PolicyDesign.model_fields)))
@@ -118,7 +123,7 @@ def _work(config: PolicyTraining) -> None:
         optimiser.load_state_dict(checkpoint["optimiser"])
 
     robots, seed = config.robots // world_size(), _FIRST_TRAINING_SEED + (config.seed << 46) + (rank() << 36) + done
-    task = Task(config, robots, seed, config.reward, config.stages(), design)
+    task = Task(config, robots, seed, config.reward, config.stages(), design, config.guard)
     collector = Collector(task, policy, config.rollout, config.discount, config.retry, seed, config.reward_scale)
     stride = robots * world_size() * config.rollout
     covered = _robot_range(config, encoder)

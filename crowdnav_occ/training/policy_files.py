@@ -8,8 +8,9 @@ import numpy as np
 import torch
 
 from crowdnav_occ.control.driver import INPUT_SIZES, load_policy
-from crowdnav_occ.control.features import OUTLOOK_FEATURES, Observation
+from crowdnav_occ.control.features import Observation
 from crowdnav_occ.control.manoeuvres import MANOEUVRES
+from crowdnav_occ.control.outlook import OUTLOOK_FEATURES
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.files import replacing
 from crowdnav_occ.model_file import save_model
@@ -19,31 +20,38 @@ from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
 CHECKPOINT_VERSION = 1
 
 # Training starts from a policy that already shuns closeness and likes progress, in the order of the outlook.
+# The features after these start with no worth.
 _PRIOR = (-6.0, -6.0, -5.0, -3.0, -1.5, -0.7, -6.0, -3.0, -0.7, -2.0, 2.0, 2.0, -1.0, 0.0, -2.0, -3.0, -1.0, -4.0, -2.0)
-assert len(_PRIOR) == OUTLOOK_FEATURES
 
 
-def new_policy(design: PolicyDesign) -> Policy:
+def new_policy(design: PolicyDesign, features: int = OUTLOOK_FEATURES) -> Policy:
     share, way = MANOEUVRES["share"], MANOEUVRES["cos"] + 1j * MANOEUVRES["sin"]
     waves = [share * way**order / order for order in (1, 2, 3)]
     shapes = np.array([share**2, *np.real(waves), *np.imag(waves)], np.float32)
-    return Policy(design, INPUT_SIZES, torch.tensor(_PRIOR), torch.from_numpy(shapes))
+    prior = torch.tensor(_PRIOR + (0.0,) * (features - len(_PRIOR)))
+    return Policy(design, INPUT_SIZES | {"outlook": features}, prior, torch.from_numpy(shapes))
+
+
+def restore_policy(design: dict[str, Any], weights: dict[str, torch.Tensor]) -> tuple[Policy, PolicyDesign]:
+    """The weights' shapes say how much of the outlook they read, and with how many judges."""
+    judges, features = weights["judge.weight"].shape
+    complete = PolicyDesign(**design | {"judges": judges})
+    policy = new_policy(complete, features)
+    policy.load_state_dict(weights)
+    return policy, complete
 
 
 def open_policy(path: Path, encoder: str) -> tuple[Policy, PolicyDesign]:
     """A trainable copy of an exported policy."""
     scripted, header = load_policy(path, encoder)
-    design = PolicyDesign(**header["design"])
-    policy = new_policy(design)
-    policy.load_state_dict(scripted.state_dict())
-    return policy, design
+    return restore_policy(header["design"], scripted.state_dict())
 
 
 def export_policy(policy: Policy, design: PolicyDesign, path: Path, encoder: str, **facts: Any) -> None:
     """Write the TorchScript file, once it has matched the network over a sequence."""
-    twin = new_policy(design).eval()
-    twin.load_state_dict(policy.state_dict())
-    header = {"sizes": INPUT_SIZES, "sample_period": SAMPLE_PERIOD, "occupancy_encoder": encoder}
+    twin = restore_policy(design.model_dump(), policy.state_dict())[0].eval()
+    sizes = INPUT_SIZES | {"outlook": len(twin.prior)}
+    header = {"sizes": sizes, "sample_period": SAMPLE_PERIOD, "occupancy_encoder": encoder}
     with replacing(path) as scratch, torch.no_grad():
         save_model(twin, scratch, "policy", design=design.model_dump(), **header, **facts)
         scripted, _ = load_policy(scratch, encoder)
@@ -53,6 +61,7 @@ def export_policy(policy: Policy, design: PolicyDesign, path: Path, encoder: str
             shapes = [*(array.shape for array in Observation.zeros(4)), (4, INPUT_SIZES["latent"])]
             inputs = [torch.rand(shape, generator=generator) for shape in shapes]
             inputs[1][..., 0].round_()
+            inputs[2] = inputs[2][:, : sizes["outlook"]]
             logits, _, hidden, _ = twin(*inputs, hidden)
             scripted_logits, _, scripted_hidden, _ = scripted(*inputs, scripted_hidden)
             torch.testing.assert_close(scripted_logits, logits, rtol=1e-4, atol=1e-3)

@@ -46,7 +46,7 @@ class Collector:
             log_probabilities = logits.log_softmax(1)
             action = self._sample(log_probabilities)
             discount = self.discount ** (self.task.world.episodes["period"] / SAMPLE_PERIOD)
-            reward, outcome = self.task.act(action.cpu().numpy())
+            reward, outcome = self.task.act(action.cpu().numpy(), log_probabilities.cpu().numpy())
             facts = np.stack(
                 [self.reward_scale * reward, discount, outcome != Outcome.RUNNING, outcome == Outcome.TIMEOUT]
             )
@@ -66,7 +66,9 @@ class Collector:
         return (cumulative < draw * cumulative[:, -1:]).sum(1)
 
     def _observe(self) -> list[torch.Tensor]:
-        return [torch.from_numpy(array).to(self.device) for array in self.task.observe()]
+        inputs = self.task.observe()
+        inputs = inputs._replace(outlook=inputs.outlook[:, : len(self.policy.prior)])
+        return [torch.from_numpy(array).to(self.device) for array in inputs]
 
     def _restart(self, outcome: np.ndarray) -> None:
         world, rows = self.task.world, np.flatnonzero(outcome)
