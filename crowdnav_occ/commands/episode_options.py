@@ -8,6 +8,7 @@ from pydantic import Field
 from crowdnav_occ.config import Config, read_yaml
 from crowdnav_occ.navigator import NavigatorConfig
 from crowdnav_occ.ros.settings import load_settings
+from crowdnav_occ.sim.fleet import StageOptions
 from crowdnav_occ.sim.hardware import Lidar
 from crowdnav_occ.sim.scenario import Episodes, Scenario
 
@@ -22,10 +23,8 @@ class HardwareOptions(Config):
         return {"robot": robot, "lidar": Lidar(**read_yaml(self.lidar)) if self.lidar else None}
 
 
-class EpisodeOptions(HardwareOptions, Episodes):
+class EpisodeOptions(HardwareOptions, StageOptions, Episodes):
     policy: Path | None = Field(default=None, description="in place of the shipped policy")
-    predictor_model: Path | None = Field(default=None, description="in place of the shipped predictor")
-    occupancy_model: Path | None = Field(default=None, description="in place of the shipped occupancy encoder")
     route: bool = Field(default=True, description="false heads straight for the goal, as in the paper")
     seed: int = Field(default=0, ge=0, lt=1 << 30, description="of the first episode")
 

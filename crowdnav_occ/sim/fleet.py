@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from pydantic import Field
 
+from crowdnav_occ.config import Config
 from crowdnav_occ.control.controller import Controller
 from crowdnav_occ.control.situation import GOAL
 from crowdnav_occ.navigator import NavigatorConfig
@@ -15,6 +17,13 @@ from crowdnav_occ.perception.tracker import Tracker
 from crowdnav_occ.perception.tracks import FORECAST, MAX_TRACKS, TRACK
 from crowdnav_occ.sim.true_tracks import TrueTracks
 from crowdnav_occ.sim.world import World
+
+
+class StageOptions(Config):
+    """The perception models that a command which simulates may replace."""
+
+    predictor_model: Path | None = Field(default=None, description="in place of the shipped predictor")
+    occupancy_model: Path | None = Field(default=None, description="in place of the shipped occupancy encoder")
 
 
 class _OwnTrackers:

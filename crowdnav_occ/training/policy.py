@@ -13,6 +13,7 @@ from crowdnav_occ.navigator import ModelFiles, NavigatorConfig
 from crowdnav_occ.networks.occupancy import OccupancyEncoder
 from crowdnav_occ.networks.policy import Policy, PolicyDesign, Reencoder
 from crowdnav_occ.perception.occupancy import CELLS
+from crowdnav_occ.sim.fleet import StageOptions
 from crowdnav_occ.sim.hardware import ROBOT_RANGE
 from crowdnav_occ.sim.scenario import Place, Scenario
 from crowdnav_occ.sim.task import Task
@@ -35,14 +36,12 @@ _REPORT_EVERY = 32  # rollouts, also between checkpoints
 _FREE_ON_RESUME = {"out", "steps", "workers", "device"}
 
 
-class PolicyTraining(PolicyDesign, Scenario):
+class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     out: Path = Field(description="folder for policy.pt, the checkpoint and logs; a run in it is resumed")
     steps: int = Field(default=60_000_000, gt=0, description="environment steps over all workers")
     seed: int = Field(default=0, ge=0, lt=1 << 16)
     place: Place = Field(default="mixed", description="as for `evaluate`")
     start_from: Path | None = Field(default=None, description="a policy file to fine-tune, or `shipped`")
-    predictor_model: Path | None = Field(default=None, description="in place of the shipped predictor")
-    occupancy_model: Path | None = Field(default=None, description="in place of the shipped occupancy encoder")
     reward: Literal["lost_time", "paper"] = Field(default="lost_time", description="lost_time or paper")
     guard: bool = Field(default=False, description="drive through the guard, as a robot does, and pay for its help")
     reward_scale: float = Field(default=1.0, gt=0, description="the critic learns best from returns of order one")
@@ -60,6 +59,10 @@ class PolicyTraining(PolicyDesign, Scenario):
     def parent(self) -> Path:
         return model_path("policy", None if self.start_from == Path("shipped") else self.start_from)
 
+    def checkpoint(self) -> dict[str, Any] | None:
+        """That of the run to resume, if there is one."""
+        return load_checkpoint(self.out / "checkpoint.pt") if (self.out / "checkpoint.pt").exists() else None
+
     def stages(self) -> NavigatorConfig:
         return NavigatorConfig(models=ModelFiles(predictor=self.predictor_model, occupancy=self.occupancy_model))
 
@@ -72,24 +75,24 @@ def train(config: PolicyTraining) -> None:
     # Bad input is found here, where it gives one line, and not in a worker.
     config.draw(0)
     config.out.mkdir(parents=True, exist_ok=True)
-    if (config.out / "checkpoint.pt").exists() and "learning_rate" not in config.model_fields_set:
-        stored = load_checkpoint(config.out / "checkpoint.pt")["config"]
-        config = config.updated({"learning_rate": stored["learning_rate"]})
-    _starting_point(config, OccupancyEncoder(model=config.occupancy_model).fingerprint)
+    checkpoint = config.checkpoint()
+    if checkpoint and "learning_rate" not in config.model_fields_set:  # it may have begun with another default
+        config = config.updated({"learning_rate": checkpoint["config"]["learning_rate"]})
+    _starting_point(config, OccupancyEncoder(model=config.occupancy_model).fingerprint, checkpoint)
     run_workers(_work, config, config.workers)
 
 
-def _starting_point(config: PolicyTraining, encoder: str) -> tuple[Policy, PolicyDesign, dict[str, Any] | None]:
-    """The policy, and the checkpoint that it came from if the run is being resumed."""
+def _starting_point(
+    config: PolicyTraining, encoder: str, checkpoint: dict[str, Any] | None
+) -> tuple[Policy, PolicyDesign]:
     torch.manual_seed(config.seed)
-    checkpoint = load_checkpoint(config.out / "checkpoint.pt") if (config.out / "checkpoint.pt").exists() else None
     if checkpoint is not None:
         for name, value in config.model_dump(mode="json", exclude=_FREE_ON_RESUME).items():
             if checkpoint["config"].get(name, value) != value:
                 raise InputError(f"{config.out} holds a run with {name} {checkpoint['config'][name]}, not {value}")
-        return *restore_policy(checkpoint["design"], checkpoint["policy"]), checkpoint
+        return restore_policy(checkpoint["design"], checkpoint["policy"])
     if config.start_from is not None:
-        return *open_policy(config.parent(), encoder), None
+        return open_policy(config.parent(), encoder)
     design = PolicyDesign(**config.model_dump(include=set(PolicyDesign.model_fields)))
     policy = new_policy(design)
     if isinstance(policy.occupancy, Reencoder):
@@ -97,7 +100,7 @@ def _starting_point(config: PolicyTraining, encoder: str) -> tuple[Policy, Polic
         if vae.cells != CELLS:
             raise InputError(f"occupancy decoded needs a grid of {CELLS} cells a side, not {vae.cells}")
         policy.occupancy.decoder.load_state_dict(vae.network.decoder.state_dict())
-    return policy, design, None
+    return policy, design
 
 
 def _robot_range(config: PolicyTraining, encoder: str) -> dict[str, tuple[float, float]]:
@@ -115,7 +118,8 @@ def _work(config: PolicyTraining) -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     encoder = OccupancyEncoder(model=config.occupancy_model).fingerprint
-    policy, design, checkpoint = _starting_point(config, encoder)
+    checkpoint = config.checkpoint()
+    policy, design = _starting_point(config, encoder, checkpoint)
     policy.to(f"cuda:{rank() % torch.cuda.device_count()}" if config.device == "cuda" else "cpu")
     optimiser = RotatedAdam((weight for weight in policy.parameters() if weight.requires_grad), memory=0.99)
     done = checkpoint["steps"] if checkpoint else 0

@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 from driving import box, staged
 
-from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES
+from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES, STRAIGHT_ON
 from crowdnav_occ.control.status import Code
 from crowdnav_occ.sim.fleet import Fleet
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.scene import Scene, Walker
 from crowdnav_occ.sim.state import MAX_POSTS, Outcome
 from crowdnav_occ.sim.world import World
-
-STRAIGHT = int(np.argmax(MANOEUVRES["cos"] * MANOEUVRES["share"]))
 
 
 def recklessly(world, guarded, steps, choose, routing=True):
@@ -51,22 +49,22 @@ def test_blind_driver_is_kept_from_driving_into_people():
     at_fault = {}
     for guarded in (False, True):
         world = World(Scenario(hardware="wheeled"), robots=48)
-        outcomes, *_ = recklessly(world, guarded, 130, lambda _: [STRAIGHT] * 48)
+        outcomes, *_ = recklessly(world, guarded, 130, lambda _: [STRAIGHT_ON] * 48)
         at_fault[guarded] = np.count_nonzero(outcomes == Outcome.DROVE_INTO_PERSON)
     assert at_fault[False] > 15 and at_fault[True] <= 2
 
 
 def test_it_says_what_is_in_the_way():
     wall = Scene((0, 0), (5, 0), box(0.35, -2, 1, 2))
-    _, commands, codes = recklessly(staged(wall), True, 1, lambda _: [STRAIGHT], routing=False)
+    _, commands, codes = recklessly(staged(wall), True, 1, lambda _: [STRAIGHT_ON], routing=False)
     assert commands[0, 0, 0] <= 0 and codes[0, 0] == Code.OBSTACLE
     crossing = Scene((0, 0), (9, 0), walkers=[Walker((3, -3.3), [(3, -3.3), (3, 9)], 1, 1.0)])
-    outcomes, _, codes = recklessly(staged(crossing), True, 60, lambda _: [STRAIGHT])
+    outcomes, _, codes = recklessly(staged(crossing), True, 60, lambda _: [STRAIGHT_ON])
     assert Code.PERSON in codes and outcomes[0] != Outcome.DROVE_INTO_PERSON
 
 
 def test_it_leaves_safe_commands_alone():
     _, commands, codes = recklessly(
-        staged(Scene((0, 0), (20, 0), box(-1, -0.5, 30, 0.5))), True, 50, lambda _: [STRAIGHT]
+        staged(Scene((0, 0), (20, 0), box(-1, -0.5, 30, 0.5))), True, 50, lambda _: [STRAIGHT_ON]
     )
     assert (codes == Code.DRIVING).all() and commands[-1, 0, 0] == pytest.approx(1.0)

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 import torch
@@ -6,6 +7,9 @@ from driving import drive
 
 from crowdnav_occ import InputError, Navigator, NavigatorConfig, Robot
 from crowdnav_occ.cli import main
+from crowdnav_occ.control.driver import INPUT_SIZES
+from crowdnav_occ.model_file import save_model
+from crowdnav_occ.networks.occupancy import OccupancyEncoder
 from crowdnav_occ.networks.policy import PolicyDesign
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.state import Outcome
@@ -54,6 +58,26 @@ def test_a_run_begun_with_plain_adam_and_another_default_rate_resumes(tmp_path):
     torch.save(state | {"optimiser": adam.state_dict()}, tmp_path / "checkpoint.pt")
     resumed = run(tmp_path, steps=384)
     assert resumed["config"]["learning_rate"] == 1e-3 and resumed["optimiser"]["state"][0]["step"] == 3
+
+
+def test_a_policy_of_the_first_release_drives_is_fine_tuned_and_resumes(tmp_path):
+    released = Path(__file__).parents[1] / "stored" / "policy-0.1.0.pt"
+    state = run(tmp_path, start_from=released, learning_rate=1e-5, guard=True)
+    assert state["policy"]["judge.weight"].shape == (16, 19)
+    del state["design"]["judges"], state["config"]["judges"], state["config"]["guard"]
+    torch.save(state, tmp_path / "checkpoint.pt")
+    assert run(tmp_path, start_from=released, steps=384)["steps"] == 384
+    for policy in (released, tmp_path / "policy.pt"):
+        navigator = Navigator(Robot(), NavigatorConfig(models={"policy": policy}))
+        assert drive(World(Scenario(place="corridor"), seed=1), navigator).outcome == Outcome.SUCCESS
+
+
+def test_a_policy_that_wants_more_inputs_than_there_are_is_refused(tmp_path):
+    policy, encoder = new_policy(PolicyDesign()), OccupancyEncoder().fingerprint
+    facts = {"sizes": INPUT_SIZES | {"outlook": 99}, "sample_period": 0.25, "occupancy_encoder": encoder}
+    save_model(policy, tmp_path / "policy.pt", "policy", **facts)
+    with pytest.raises(InputError, match=r"its sizes are .*'outlook': 99"):
+        Navigator(Robot(), NavigatorConfig(models={"policy": tmp_path / "policy.pt"}))
 
 
 def test_two_workers_share_a_run(tmp_path):

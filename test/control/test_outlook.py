@@ -1,0 +1,73 @@
+"""What the policy is told of each manoeuvre. The rows' numbers are part of every stored policy."""
+
+import math
+
+import numpy as np
+import pytest
+
+from crowdnav_occ import Robot
+from crowdnav_occ.control.limits import limits_of
+from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES, PATHS, STRAIGHT_ON
+from crowdnav_occ.control.outlook import OUTLOOK_FEATURES, describe_outlook
+from crowdnav_occ.control.prospects import FIELDS
+from crowdnav_occ.control.situation import SITUATION
+from crowdnav_occ.perception.sweep import SWEEP
+
+PEOPLE, OBSTACLES, ESCAPE, CAUGHT, COMPANY = slice(0, 6), slice(6, 9), 14, 19, slice(28, 31)
+DETOUR_PEOPLE, DETOUR_OBSTACLES = slice(21, 24), slice(24, 26)
+VELOCITIES = MANOEUVRES["share"] * (MANOEUVRES["cos"] + 1j * MANOEUVRES["sin"])
+STOP = np.argmin(np.abs(VELOCITIES))
+
+
+def outlook_of(people=(), obstacles=(), speed=1.0):
+    """For a differential robot that heads along x. People are (position, velocity); all are complex."""
+    situations, out = np.zeros(1, SITUATION), np.full((OUTLOOK_FEATURES, COUNT), np.nan, np.float32)
+    situations["limits"] = limits_of(Robot())
+    situation, times = situations[0], 0.25 * np.arange(13)
+    facts = {"vx": speed, "period": 0.1, "ahead_x": 1, "goal_x": 20, "sub_goal_x": 20}
+    for name, value in (facts | {"tracks": len(people), "obstacles": len(obstacles)}).items():
+        situation[name] = value
+    for slot, (position, velocity) in enumerate(people):
+        path = position + velocity * times
+        situation["track_x"][slot], situation["track_y"][slot] = path.real, path.imag
+        situation["track_radius"][slot], situation["track_sigma"][slot] = 0.25, 0.02
+    for index, point in enumerate(obstacles):
+        situation["obstacle_x"][index], situation["obstacle_y"][index] = point.real, point.imag
+    describe_outlook(out, situation, np.zeros(1, SWEEP)[0], np.zeros(1, PATHS)[0], np.zeros(1, FIELDS)[0])
+    return out
+
+
+def test_an_empty_square_holds_no_danger():
+    outlook = outlook_of()
+    assert np.isfinite(outlook).all()
+    for rows in (PEOPLE, OBSTACLES, ESCAPE, CAUGHT, DETOUR_PEOPLE, DETOUR_OBSTACLES, COMPANY):
+        assert outlook[rows] == pytest.approx(0, abs=1e-3)
+
+
+def test_only_a_detour_passes_between_somebody_and_a_wall():
+    outlook = outlook_of([(4 - 0.1j, -1)], np.arange(0, 3, 0.1) + 1.2j)
+    left = np.argmin(np.abs(VELOCITIES - np.exp(1j * math.radians(47))))
+    assert outlook[PEOPLE, STRAIGHT_ON].max() > 1 and outlook[OBSTACLES, left].max() > 0.9
+    assert outlook[DETOUR_PEOPLE, left].max() < 0.3 and outlook[DETOUR_OBSTACLES, left].max() < 0.5
+
+
+def test_a_pocket_with_a_way_out_is_still_worse_than_open_space():
+    ring = [(1.3 * np.exp(1j * angle), -0.3 * np.exp(1j * angle)) for angle in np.radians([0, 50, -50, 100, -100])]
+    outlook = outlook_of(ring, speed=0.0)
+    assert outlook[ESCAPE, STOP] < 0.05 and outlook[CAUGHT, STOP] > 0.1
+
+
+def test_company_shows_a_crowd_that_arrives_after_the_forecasts_end():
+    outlook = outlook_of([(7.5 + 1j * side, -1) for side in (-1, 0, 1)], speed=0.0)[COMPANY]
+    assert outlook[0, STRAIGHT_ON] == 0 and outlook[2, STRAIGHT_ON] > 0.5 and outlook[2, STOP] < 0.01
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_mirrored_scene_has_a_mirrored_outlook(seed):
+    rng = np.random.default_rng(seed)
+    people, obstacles = rng.normal(size=(8, 2, 2)) @ (1, 1j) * (2, 0.5), rng.normal(size=(9, 2)) @ (2, 2j)
+    sided = np.flatnonzero(np.abs(VELOCITIES + np.abs(VELOCITIES)) > 1e-6)  # a turn straight back has to pick a side
+    opposite = np.abs(VELOCITIES[sided, None].conj() - VELOCITIES).argmin(1)
+    rows = np.r_[:17, 19:OUTLOOK_FEATURES]  # the onward costs are relative to the best, which may be such a turn
+    mirrored = outlook_of(people.conj(), obstacles.conj())
+    assert outlook_of(people, obstacles)[rows][:, sided] == pytest.approx(mirrored[rows][:, opposite], abs=0.01)
