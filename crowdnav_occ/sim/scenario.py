@@ -20,10 +20,10 @@ from crowdnav_occ.sim.state import MAX_PEOPLE, CrowdModel
 Place = Literal["benchmark", "plaza", "street", "corridor", "corner", "lobby", "rooms", "mixed"]
 Hardware = Literal["benchmark", "wheeled", "varied"]
 
-_MIX = {"benchmark": 60, "plaza": 4, "street": 16, "corridor": 13, "corner": 2, "lobby": 3, "rooms": 2}
+_MIX = {"benchmark": 55, "plaza": 4, "street": 19, "corridor": 15, "corner": 2, "lobby": 3, "rooms": 2}
 _WHEELED_ROBOT, _WHEELED_LIDAR = Robot(), Lidar()
-# At half the rate, the same computing buys twice the driving.
-_SLOW_LIDAR, _SLOW_LIDAR_SHARE = Lidar(period=0.2), 0.6
+# At 4 Hz the same computing buys more driving, and each choice has an effect that stands out from chance.
+_SLOW_PERIOD, _SLOW_SHARE = 0.25, 0.85
 # Among 20 people, a robot that can sidestep is boxed in too seldom to learn from.
 _CROWDED = (15, 32)
 _RUSH_HOUR = 8  # further people in a corridor, at most
@@ -82,15 +82,20 @@ class Scenario(Episodes):
         if place == "mixed":
             place = rng.choices(list(_MIX), list(_MIX.values()))[0]
             place = "plaza" if place == "street" and self.data is None else place
-            blend = [15, 4, 1] if place == "benchmark" else [0, 1, 1]
+            blend = [13, 6, 1] if place == "benchmark" else [0, 1, 1]
             hardware = self.hardware or rng.choices(["benchmark", "wheeled", "varied"], blend)[0]  # type: ignore[assignment]
         if hardware == "varied":
             robot, lidar = random_robot(rng), random_lidar(rng)
         else:
             named = hardware == "benchmark"
             robot, lidar = (BENCHMARK_ROBOT, BENCHMARK_LIDAR) if named else (_WHEELED_ROBOT, _WHEELED_LIDAR)
-            if self.place == "mixed" and not named and rng.random() < _SLOW_LIDAR_SHARE:
-                lidar = _SLOW_LIDAR
+        if (
+            self.place == "mixed"
+            and self.hardware is None
+            and lidar.period < _SLOW_PERIOD
+            and rng.random() < _SLOW_SHARE
+        ):
+            lidar = lidar.model_copy(update={"period": _SLOW_PERIOD})
         robot, lidar = self.robot or robot, self.lidar or lidar
 
         if place == "street":

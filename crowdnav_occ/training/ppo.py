@@ -57,9 +57,13 @@ def loss(
     log_probabilities = logits.log_softmax(1)
     taken = log_probabilities.gather(1, rollout.action[:, robots].reshape(-1, 1))[:, 0]
     log_ratio = taken - rollout.log_probability[:, robots].flatten()
-    gain = ((advantage[:, robots] - advantage.mean()) / (advantage.std() + 1e-6)).flatten()
+    # Returns from a dangerous state are mostly luck, which would drown what the other states have to teach.
+    trust = 1 / (1 + rollout.value[:-1].abs())
+    trusted = trust * advantage
+    gain = ((trusted[:, robots] - trusted.mean()) / (trusted.std() + 1e-6)).flatten()
     objective = torch.min(log_ratio.exp() * gain, log_ratio.exp().clamp(1 - CLIP, 1 + CLIP) * gain).mean()
-    value_error = (value - (advantage + rollout.value[:-1])[:, robots].flatten()).square().mean()
+    error = value - (advantage + rollout.value[:-1])[:, robots].flatten()
+    value_error = (trust[:, robots].flatten() * error.square()).mean()
     entropy = -(log_probabilities.clamp_min(-30.0).exp() * log_probabilities).sum(1).mean()
     figures = {"value_error": value_error, "entropy": entropy, "kl": log_ratio.square().mean() / 2}
     return VALUE_WEIGHT * value_error - objective - entropy_weight * entropy, figures
