@@ -23,7 +23,7 @@ Hardware = Literal["benchmark", "wheeled", "varied"]
 _MIX = {"benchmark": 55, "plaza": 4, "street": 19, "corridor": 15, "corner": 2, "lobby": 3, "rooms": 2}
 _WHEELED_ROBOT, _WHEELED_LIDAR = Robot(), Lidar()
 # At 4 Hz the same computing buys more driving, and each choice has an effect that stands out from chance.
-_SLOW_PERIOD, _SLOW_SHARE = 0.25, 0.85
+_SLOW_PERIOD, _SLOW_SHARE = 0.25, 0.75
 # Among 20 people, a robot that can sidestep is boxed in too seldom to learn from.
 _CROWDED = (15, 32)
 _RUSH_HOUR = 8  # further people in a corridor, at most

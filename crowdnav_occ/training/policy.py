@@ -34,6 +34,7 @@ from crowdnav_occ.training.workers import average_gradients, rank, run_workers, 
 _FIRST_TRAINING_SEED = 1 << 32  # evaluation uses the seeds below
 _REPORT_EVERY = 32  # rollouts, also between checkpoints
 _FREE_ON_RESUME = {"out", "steps", "workers", "device"}
+_TUNING = {"learning_rate", "entropy", "trace_decay", "retry"}  # a run keeps these when a release changes the defaults
 
 
 class PolicyTraining(PolicyDesign, StageOptions, Scenario):
@@ -51,10 +52,10 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     rollout: int = Field(default=16, ge=2, le=1024, description="steps between updates")
     minibatches: int = Field(default=8, ge=1, le=1024)
     learning_rate: float = Field(default=4e-3, gt=0, description="at the start; it falls linearly to zero")
-    entropy: float = Field(default=0.01, ge=0, description="weight at the start; it falls with the learning rate")
+    entropy: float = Field(default=0.04, ge=0, description="weight at the start; it falls with the learning rate")
     discount: float = Field(default=0.975, gt=0, lt=1, description="for each 0.25 s")
-    trace_decay: float = Field(default=0.85, gt=0, le=1, description="GAE's lambda for each 0.25 s")
-    retry: float = Field(default=0.7, ge=0, lt=1, description="chance that an episode with a contact is replayed")
+    trace_decay: float = Field(default=0.7, gt=0, le=1, description="GAE's lambda for each 0.25 s")
+    retry: float = Field(default=0.6, ge=0, lt=1, description="chance that an episode with a contact is replayed")
 
     def parent(self) -> Path:
         return model_path("policy", None if self.start_from == Path("shipped") else self.start_from)
@@ -76,8 +77,8 @@ def train(config: PolicyTraining) -> None:
     config.draw(0)
     config.out.mkdir(parents=True, exist_ok=True)
     checkpoint = config.checkpoint()
-    if checkpoint and "learning_rate" not in config.model_fields_set:  # it may have begun with another default
-        config = config.updated({"learning_rate": checkpoint["config"]["learning_rate"]})
+    if checkpoint:
+        config = config.updated({name: checkpoint["config"][name] for name in _TUNING - config.model_fields_set})
     _starting_point(config, OccupancyEncoder(model=config.occupancy_model).fingerprint, checkpoint)
     run_workers(_work, config, config.workers)
 
