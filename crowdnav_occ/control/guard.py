@@ -38,6 +38,7 @@ _HIDES_A_PERSON = 0.5  # m: the least width of an obstacle, and the least depth 
 _EDGE_GAP = 0.45  # m beside the robot, within which somebody could step out from an edge
 _EDGE_SPEED = 0.45  # m/s at which it passes one
 _EDGE_BRAKING = 0.6  # m/s^2
+_FOLLOWER_GAP, _FOLLOWER_TICKS = 0.25, 15  # it does not slow if somebody would then come this close, this soon
 
 
 @kernel
@@ -77,15 +78,23 @@ def _gains_room(situation: Record, x: float, y: float, points: np.ndarray, count
 
 
 @kernel
-def _nears_somebody(situation: Record, pose: Velocity, velocity: Velocity, time: float, sigmas: float) -> bool:
+def _person_at(situation: Record, slot: int, time: float) -> tuple[float, float, float]:
+    """A forecast's x, y and sigma."""
     step = min(int(time / SAMPLE_PERIOD), FUTURE_STEPS - 1)
     share = time / SAMPLE_PERIOD - step
+    x = (1 - share) * situation.track_x[slot, step] + share * situation.track_x[slot, step + 1]
+    y = (1 - share) * situation.track_y[slot, step] + share * situation.track_y[slot, step + 1]
+    return x, y, float(situation.track_sigma[slot, step + 1])
+
+
+@kernel
+def _nears_somebody(situation: Record, pose: Velocity, velocity: Velocity, time: float, sigmas: float) -> bool:
     vx, vy = rotate(velocity[0], velocity[1], math.cos(pose[2]), math.sin(pose[2]))
     for slot in range(situation.tracks):
-        dx = (1 - share) * situation.track_x[slot, step] + share * situation.track_x[slot, step + 1] - pose[0]
-        dy = (1 - share) * situation.track_y[slot, step] + share * situation.track_y[slot, step + 1] - pose[1]
+        x, y, sigma = _person_at(situation, slot, time)
+        dx, dy = x - pose[0], y - pose[1]
         distance = length(dx, dy)
-        reach = situation.limits.radius + situation.track_radius[slot] + sigmas * situation.track_sigma[slot, step + 1]
+        reach = situation.limits.radius + situation.track_radius[slot] + sigmas * sigma
         if distance < reach and vx * dx + vy * dy > _CREEPING * distance:
             return True
     return False
@@ -115,6 +124,19 @@ def _drives_into_somebody(situation: Record, command: Velocity, hold: float, sig
         if _nears_somebody(situation, (x, y, yaw), (vx, vy, 0.0), tick * _TICK, sigmas):
             return True
     return False
+
+
+@kernel
+def _gap_to_people(situation: Record, command: Velocity) -> float:
+    """The least that the forecasts leave while a command is held, whoever moves towards whom."""
+    path, gap = np.empty((_MAX_TICKS, 5)), np.inf
+    last = _roll_out(situation, command, _FOLLOWER_TICKS * _TICK, path) - 1
+    for tick in range(1, _FOLLOWER_TICKS + 1):
+        for slot in range(situation.tracks):
+            x, y, _ = _person_at(situation, slot, tick * _TICK)
+            distance = length(x - path[min(tick, last), 0], y - path[min(tick, last), 1])
+            gap = min(gap, distance - situation.track_radius[slot] - situation.limits.radius)
+    return gap
 
 
 @kernel
@@ -211,7 +233,10 @@ def guard(
     limits, code = situation.limits, Code.DRIVING.value
     cap = speed_past_hidden_space(situation, sweep, situation.yaw + math.atan2(command[1], command[0]))
     if speed_of(command) > cap:
-        command, code = _slowed(situation, command, cap / speed_of(command)), Code.HIDDEN_EDGE.value
+        slowed = _slowed(situation, command, cap / speed_of(command))
+        # Somebody who is seen counts for more than somebody who might be there.
+        if _gap_to_people(situation, slowed) >= min(_gap_to_people(situation, command), _FOLLOWER_GAP):
+            command, code = slowed, Code.HIDDEN_EDGE.value
 
     top = max(limits.max_speed, length(situation.vx, situation.vy))
     stopping = top * (situation.period + REACTION + _TICK) + top**2 / (2 * _BRAKING_SHARE * limits.max_acceleration)
