@@ -8,7 +8,7 @@ from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES, STRAIGHT_ON
 from crowdnav_occ.control.status import Code
 from crowdnav_occ.sim.fleet import Fleet
 from crowdnav_occ.sim.scenario import Scenario
-from crowdnav_occ.sim.scene import Scene, Walker
+from crowdnav_occ.sim.scene import Scene, Walker, outline
 from crowdnav_occ.sim.state import MAX_POSTS, Outcome
 from crowdnav_occ.sim.world import World
 
@@ -68,3 +68,14 @@ def test_it_leaves_safe_commands_alone():
         staged(Scene((0, 0), (20, 0), box(-1, -0.5, 30, 0.5))), True, 50, lambda _: [STRAIGHT_ON]
     )
     assert (codes == Code.DRIVING).all() and commands[-1, 0, 0] == pytest.approx(1.0)
+
+
+def test_it_does_not_slow_for_a_blind_corner_with_somebody_close_behind():
+    walls = [(-3, -0.6, 12, -0.6), *outline([(-3, 0.6), (5, 0.6), (5, 4)])]
+    lost = {}
+    for walkers in ([], [Walker((-1.3, 0), [(-1.3, 0), (11, 0)], 1, 1.0)]):
+        world = staged(Scene((0, 0), (20, 0), walls, walkers=walkers))
+        outcomes, *_ = recklessly(world, True, 75, lambda _: [STRAIGHT_ON], routing=False)
+        assert outcomes[0] == Outcome.RUNNING
+        lost[len(walkers)] = 7.5 - world.bases["x"][0]
+    assert lost[1] < lost[0] - 0.15
