@@ -8,12 +8,11 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
-from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES
+from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES, STRAIGHT_ON
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.sim.environment import ENVIRONMENT_ID
 from crowdnav_occ.sim.state import Outcome
 
-AHEAD = int(np.argmax(MANOEUVRES["cos"] * MANOEUVRES["share"]))
 STAND = int(np.argmin(MANOEUVRES["share"]))
 
 
@@ -28,7 +27,7 @@ def play(environment, action, seed):
 def test_passes_gymnasiums_checker_without_a_warning(settings):
     environment = gymnasium.make(ENVIRONMENT_ID, **settings).unwrapped
     environment.reset()
-    environment.step(AHEAD)
+    environment.step(STRAIGHT_ON)
     with warnings.catch_warnings():
         warnings.filterwarnings("error", module="gymnasium")
         check_env(environment)
@@ -36,7 +35,7 @@ def test_passes_gymnasiums_checker_without_a_warning(settings):
 
 def test_arriving_terminates_and_waiting_truncates():
     environment = gymnasium.make(ENVIRONMENT_ID, people=0, reward="paper")
-    _, reward, terminated, truncated, info = play(environment, AHEAD, 3)[-1]
+    _, reward, terminated, truncated, info = play(environment, STRAIGHT_ON, 3)[-1]
     assert (reward, terminated, truncated, info["is_success"], info["seed"]) == (10, True, False, True, 3)
     _, reward, terminated, truncated, info = play(environment, STAND, 3)[-1]
     assert (reward, terminated, truncated, info["outcome"], info["time"]) == (0, False, True, Outcome.TIMEOUT, 49)
@@ -46,10 +45,10 @@ def test_the_vector_plays_the_same_episodes_as_the_single_one_and_resets_on_the_
     vector = RecordEpisodeStatistics(gymnasium.make_vec(ENVIRONMENT_ID, 3))
     single = gymnasium.make(ENVIRONMENT_ID)
     vector.reset(seed=5)
-    steps = [vector.step(np.full(3, AHEAD)) for _ in range(80)]
+    steps = [vector.step(np.full(3, STRAIGHT_ON)) for _ in range(80)]
     assert all(step[0] in vector.observation_space for step in steps)
     for row in range(3):
-        episode = play(single, AHEAD, 5 + row)
+        episode = play(single, STRAIGHT_ON, 5 + row)
         for alone, together in zip(episode, steps, strict=False):
             for name, array in alone[0].items():
                 np.testing.assert_allclose(array, together[0][name][row], atol=1e-3)
@@ -65,7 +64,7 @@ def test_a_seed_fixes_the_later_episodes_too():
 
     def seeds_after(seed):
         vector.reset(seed=seed)
-        return [vector.step([AHEAD, AHEAD])[4]["seed"].tolist() for _ in range(80)][-1]
+        return [vector.step([STRAIGHT_ON, STRAIGHT_ON])[4]["seed"].tolist() for _ in range(80)][-1]
 
     assert seeds_after(1) == seeds_after([1, 2]) != seeds_after(7)
 
