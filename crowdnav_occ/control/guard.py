@@ -260,6 +260,10 @@ def guard(
         cost += 0.3 * abs(other[2] - command[2]) / limits.max_turn_rate
         if cost < best_cost and _verdict(situation, sweep, other, points, count, least) == Code.DRIVING:
             best, best_cost = other, cost
+    if best_cost == np.inf and verdict == Code.PERSON:
+        # Braking is no reason to give up a swerve.
+        swerve = 0.0, 0.0, command[2]
+        best = best if _verdict(situation, sweep, swerve, points, count, least) == Code.OBSTACLE else swerve
     if max(speed_of(best), length(situation.vx, situation.vy)) < _CREEPING:
         # The nearest safe command would be the same on every scan from now on, so turn to where there is room.
         way = _way_out(situation, scores, points, count, least)

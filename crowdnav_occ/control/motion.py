@@ -4,6 +4,7 @@ import math
 
 from crowdnav_occ.control.limits import accelerate, within_limits
 from crowdnav_occ.control.situation import RECENT_COMMANDS
+from crowdnav_occ.control.status import Code
 from crowdnav_occ.geometry import clamp, length, rotate
 from crowdnav_occ.jit import Record, inline_kernel, kernel
 
@@ -50,8 +51,11 @@ def last_command(situation: Record) -> Velocity:
 @kernel
 def ramped(situation: Record, wanted: Velocity) -> Velocity:
     """The next command on the way to `wanted`: not every base limits its own acceleration."""
-    limits = situation.limits
-    return within_limits(limits, accelerate(limits, last_command(situation), wanted, situation.period))
+    limits, start = situation.limits, last_command(situation)
+    if situation.code in (Code.OBSTACLE.value, Code.PERSON.value) and speed_of(start) == 0:
+        # The guard's stop is a step, which the base is still following. Ramping up from zero would go on braking it.
+        start = situation.vx, situation.vy, start[2]
+    return within_limits(limits, accelerate(limits, start, wanted, situation.period))
 
 
 @kernel

@@ -79,3 +79,15 @@ def test_it_does_not_slow_for_a_blind_corner_with_somebody_close_behind():
         assert outcomes[0] == Outcome.RUNNING
         lost[len(walkers)] = 7.5 - world.bases["x"][0]
     assert lost[1] < lost[0] - 0.15
+
+
+def test_after_a_stop_that_lasts_one_scan_it_carries_on_from_the_speed_that_it_has():
+    fleet = Fleet(world := staged(Scene((0, 0), (20, 0))), routing=False)
+    sent = []
+    for step in range(22):
+        if step == 20:  # spray, for one scan
+            world.sweeps["ranges"][0, 270:450] = 0.42
+        fleet.perceive()
+        sent.append(fleet.controller.command(MANOEUVRES[[STRAIGHT_ON]], np.zeros((1, COUNT), np.float32))[0, 0])
+        world.step(np.array([[sent[-1], 0.0, 0.0]]))
+    assert sent[19:] == pytest.approx([1.0, 0.0, 1.0], abs=0.02)
