@@ -39,9 +39,7 @@ def _keep_time(situation: Record, stamp: float) -> None:
 
 
 @kernel
-def _aim(situation: Record, sweep: Record, route: Record) -> None:
-    x, y = sub_goal(route, sweep.x, sweep.y)
-    situation.sub_goal_x, situation.sub_goal_y = to_base(sweep, x, y)
+def face_sub_goal(situation: Record) -> None:
     direction = math.atan2(situation.sub_goal_y - situation.y, situation.sub_goal_x - situation.x)
     situation.ahead_x, situation.ahead_y = math.cos(direction), math.sin(direction)
 
@@ -75,7 +73,9 @@ def _situate(
             update_route(route, memory, situation, sweep, goal, margin, tolerance, cells)
         else:
             route.goal_x, route.goal_y = goal.x, goal.y
-        _aim(situation, sweep, route)
+        x, y = sub_goal(route, sweep.x, sweep.y)
+        situation.sub_goal_x, situation.sub_goal_y = to_base(sweep, x, y)
+        face_sub_goal(situation)
         reach = situation.limits.radius + OBSTACLE_GAP + OBSTACLE_HORIZON * situation.limits.max_speed
         gather_obstacles(situation, sweep, memory, reach, squares)
 

@@ -95,12 +95,16 @@ class Policy(nn.Module):
         # The state sets a score for each manoeuvre, and the weights by which its outlook is judged.
         self.actor = nn.Linear(hidden, sizes["manoeuvres"] + features + 2 * judged)
         self.judge = nn.Linear(features, judged, bias=False)
+        # Corrects the critic from the outlook of the favoured manoeuvres. It starts silent, so a file may lack it.
+        reading = *_dense(2 * hidden + features + judged, 2 * hidden), *_dense(2 * hidden, hidden)
+        self.review = nn.Sequential(*reading, verdict := nn.Linear(hidden, 1, bias=False))
         self.splits = [sizes["manoeuvres"], features, judged, judged]
         self.prior = nn.Parameter(prior.clone(), requires_grad=False)
         self.shapes = shapes
         with torch.no_grad():
             self.actor.weight.mul_(0.05)
             self.actor.bias.zero_()
+            verdict.weight.zero_()
             self.judge.weight.mul_(3.0)
 
     def perceive(self, robot: Tensor, people: Tensor, outlook: Tensor, latent: Tensor) -> tuple[Tensor, Tensor]:
@@ -121,15 +125,19 @@ class Policy(nn.Module):
     def decide(self, fused: Tensor, hidden: Tensor, outlook: Tensor) -> tuple[Tensor, Tensor]:
         """The manoeuvres' logits and the value."""
         state = torch.cat([fused, hidden], 1)
+        value = self.critic(state)
         logits, weights, bias, gain = self.actor(self.trunk(state)).split(self.splits, 1)
         if self.uses_outlook:
             # As batched products, these take a third of the time that broadcasting does.
             judged = torch.baddbmm(bias[:, :, None], self.judge.weight.expand(len(outlook), -1, -1), outlook).relu_()
             linear = torch.baddbmm(logits[:, None], (self.prior + 4 * weights)[:, None], outlook)
             logits = torch.baddbmm(linear, gain[:, None], judged, alpha=2)[:, 0]
+            favour = (0.5 * logits.detach()).softmax(1)[:, None]
+            favoured = [favour.bmm(outlook.transpose(1, 2))[:, 0], favour.bmm(judged.transpose(1, 2))[:, 0]]
+            value = value + self.review(torch.cat([state, 3 * favoured[0], favoured[1]], 1))
         else:
             logits = logits + 4 * weights[:, : len(self.shapes)] @ self.shapes.to(weights.device)
-        return logits, self.critic(state)[:, 0]
+        return logits, value[:, 0]
 
     def forward(
         self, robot: Tensor, people: Tensor, outlook: Tensor, latent: Tensor, hidden: Tensor

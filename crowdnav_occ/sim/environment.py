@@ -82,7 +82,8 @@ class CrowdNavVectorEnv(VectorEnv):
         actions = np.asarray(actions)
         if not self.action_space.contains(actions):
             raise InputError(f"each of the {self.num_envs} actions should be a whole number from 0 to {COUNT - 1}")
-        rewards, outcomes = self.task.act(actions.astype(np.int64))
+        self.task.choose(actions.astype(np.int64))
+        rewards, outcomes = self.task.step()
         self.task.reset(self._ended, self._draw_seeds(len(self._ended)))
         rewards[self._ended], outcomes[self._ended] = 0.0, Outcome.RUNNING
         self._ended = np.flatnonzero(outcomes)

@@ -1,7 +1,7 @@
-"""Rewards for one step of every robot. Positions are complex numbers, x + iy.
+"""Rewards for one step of every robot.
 
-Each takes the world after the step, the situations that were acted on, each base's position and yaw before the
-step, and how much its intent changed, in top speeds.
+Each takes the world after the step, the situations that were acted on, how much nearer each base came to its
+sub-goal, and how much its intent changed, in top speeds.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ from crowdnav_occ.sim.world import World
 
 _CONTACT = {Outcome.WALKED_INTO: -10.0, Outcome.DROVE_INTO_PERSON: -12.0, Outcome.HIT_OBSTACLE: -12.0}
 _CONTACT_BY_OUTCOME = np.array([_CONTACT.get(outcome, 0.0) for outcome in Outcome])
-_LOST_SECOND = np.array([0.09, 0.145])  # differential, holonomic: a base that can sidestep needs less caution
+_LOST_SECOND = np.array([0.05, 0.135])  # differential, holonomic: a base that can sidestep needs less caution
 _PERSON_SPACE, _OBSTACLE_SPACE = 0.28, 0.15  # m
 # For each second at no gap. Near misses are many times more common than contacts, and teach the same lesson.
 _CROWDING, _NEAR_MISS, _SCRAPING = 2.0, 8.0, 1.5
@@ -21,22 +21,10 @@ _GUARDED = 0.5  # for each second
 _CHANGE = 0.03
 
 
-def _moved(world: World, position: np.ndarray, yaw: np.ndarray) -> np.ndarray:
-    """The step's displacement in the base frame that it started from."""
-    return (world.bases["x"] + 1j * world.bases["y"] - position) * np.exp(-1j * yaw)
-
-
-def _progress(situations: np.ndarray, moved: np.ndarray) -> np.ndarray:
-    sub_goal = situations["sub_goal_x"] + 1j * situations["sub_goal_y"]
-    return np.abs(sub_goal) - np.abs(sub_goal - moved)
-
-
-def lost_time(
-    world: World, situations: np.ndarray, position: np.ndarray, yaw: np.ndarray, change: np.ndarray
-) -> np.ndarray:
+def lost_time(world: World, situations: np.ndarray, progress: np.ndarray, change: np.ndarray) -> np.ndarray:
     """Zero for driving straight at top speed; costs for delay, closeness, needing the guard, dithering and contact."""
     episodes, dt = world.episodes, world.episodes["period"]
-    lost = dt - _progress(situations, _moved(world, position, yaw)) / world.limits["max_speed"]
+    lost = dt - progress / world.limits["max_speed"]
     lost *= _LOST_SECOND[situations["limits"]["holonomic"].astype(int)]
     intrusion = (1 - episodes["person_gap"] / _PERSON_SPACE).clip(0, 1) ** 2
     rate = _CROWDING * intrusion + _NEAR_MISS * intrusion**3
@@ -60,13 +48,11 @@ def _intrusion_penalties(episodes: np.ndarray, bases: np.ndarray, people: np.nda
     return penalties
 
 
-def paper(
-    world: World, situations: np.ndarray, position: np.ndarray, yaw: np.ndarray, change: np.ndarray
-) -> np.ndarray:
+def paper(world: World, situations: np.ndarray, progress: np.ndarray, change: np.ndarray) -> np.ndarray:
     """AttnGraph's reward, with its penalty for standing where somebody is about to walk."""
-    outcome, gap, moved = world.episodes["outcome"], world.episodes["person_gap"], _moved(world, position, yaw)
+    outcome, gap = world.episodes["outcome"], world.episodes["person_gap"]
     cases = [outcome == Outcome.TIMEOUT, outcome > Outcome.TIMEOUT, outcome == Outcome.SUCCESS, gap < 0.25]
-    reward = np.select(cases, [0.0, -20.0, 10.0, 2.5 * (gap - 0.25)], 2 * _progress(situations, moved))
+    reward = np.select(cases, [0.0, -20.0, 10.0, 2.5 * (gap - 0.25)], 2 * progress)
     return reward - _intrusion_penalties(world.episodes, world.bases, world.people)
 
 

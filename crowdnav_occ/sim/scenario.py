@@ -20,7 +20,7 @@ from crowdnav_occ.sim.state import MAX_PEOPLE, CrowdModel
 Place = Literal["benchmark", "plaza", "street", "corridor", "corner", "lobby", "rooms", "mixed"]
 Hardware = Literal["benchmark", "wheeled", "varied"]
 
-_MIX = {"benchmark": 55, "plaza": 4, "street": 19, "corridor": 15, "corner": 2, "lobby": 3, "rooms": 2}
+_MIX = {"benchmark": 40, "plaza": 5, "street": 28, "corridor": 20, "corner": 2, "lobby": 3, "rooms": 2}
 _WHEELED_ROBOT, _WHEELED_LIDAR = Robot(), Lidar()
 # At 4 Hz the same computing buys more driving, and each choice has an effect that stands out from chance.
 _SLOW_PERIOD, _SLOW_SHARE = 0.25, 0.75

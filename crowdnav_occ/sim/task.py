@@ -1,10 +1,12 @@
 """The learning task: choose a manoeuvre at each scan, for a reward."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from crowdnav_occ.control.controller import Controller
 from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES
 from crowdnav_occ.navigator import NavigatorConfig
 from crowdnav_occ.networks.policy import PolicyDesign
@@ -23,8 +25,45 @@ class Inputs(NamedTuple):
     latent: np.ndarray
 
 
-class Task:
-    """`observe`, `act`, then `reset` the rows whose outcome is not RUNNING, and again."""
+class Actors(ABC):
+    """Robots that are rewarded for their manoeuvres. `choose`, then `step`. Vectors are complex numbers, x + iy."""
+
+    def __init__(self, world: World, controller: Controller, reward: str) -> None:
+        self.world, self.controller, self.reward = world, controller, reward
+        self._viewpoints = world.bases  # whose frames the situations are in
+
+    @abstractmethod
+    def observe(self) -> Inputs: ...
+
+    def choose(self, manoeuvres: np.ndarray, scores: np.ndarray | None = None) -> None:
+        """Take indices into `MANOEUVRES`. The guard reads `scores`."""
+        scores = np.zeros((len(manoeuvres), COUNT), np.float32) if scores is None else scores
+        aims = self._aims()
+        self._commands = self.controller.command(MANOEUVRES[manoeuvres], scores)
+        self._change = np.abs(self._aims() - aims)
+        situations, bases = self.controller.situations, self._viewpoints
+        sub_goals = situations["sub_goal_x"] + 1j * situations["sub_goal_y"]
+        self._sub_goals = bases["x"] + 1j * bases["y"] + sub_goals * np.exp(1j * bases["yaw"])
+
+    def step(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each robot's reward and `Outcome`."""
+        before = self._to_go()
+        self._move(self._commands)
+        rewards = REWARDS[self.reward](self.world, self.controller.situations, before - self._to_go(), self._change)
+        return rewards, self.world.episodes["outcome"].copy()
+
+    @abstractmethod
+    def _move(self, commands: np.ndarray) -> None: ...
+
+    def _to_go(self) -> np.ndarray:
+        return np.abs(self._sub_goals - self.world.bases["x"] - 1j * self.world.bases["y"])
+
+    def _aims(self) -> np.ndarray:
+        return self.controller.situations["aim_x"] + 1j * self.controller.situations["aim_y"]
+
+
+class Task(Actors):
+    """`observe`, `choose`, `step`, then `reset` the rows whose outcome is not RUNNING, and again."""
 
     def __init__(
         self,
@@ -36,24 +75,16 @@ class Task:
         design: PolicyDesign | None = None,
         guarded: bool = False,
     ) -> None:
-        self.world = World(scenario, robots, seed)
-        routing = reward != "paper"
-        self.fleet = Fleet(self.world, config, routing=routing, guarded=guarded, batched_tracker=True, design=design)
-        self._reward = REWARDS[reward]
+        world, routing = World(scenario, robots, seed), reward != "paper"
+        self.fleet = Fleet(world, config, routing=routing, guarded=guarded, batched_tracker=True, design=design)
+        super().__init__(world, self.fleet.controller, reward)
 
     def observe(self) -> Inputs:
         self.fleet.perceive()
-        return Inputs(*self.fleet.controller.observe(), self.fleet.latents)
-
-    def act(self, manoeuvres: np.ndarray, scores: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Take indices into `MANOEUVRES`; return each robot's reward and `Outcome`. The guard reads `scores`."""
-        scores = np.zeros((len(manoeuvres), COUNT), np.float32) if scores is None else scores
-        situations, world = self.fleet.controller.situations, self.world
-        before = world.bases["x"] + 1j * world.bases["y"], world.bases["yaw"].copy()
-        aims = situations["aim_x"] + 1j * situations["aim_y"]
-        world.step(self.fleet.controller.command(MANOEUVRES[manoeuvres], scores))
-        change = np.abs(situations["aim_x"] + 1j * situations["aim_y"] - aims)
-        return self._reward(world, situations, *before, change), world.episodes["outcome"].copy()
+        return Inputs(*self.controller.observe(), self.fleet.latents)
 
     def reset(self, rows: np.ndarray, seeds: Sequence[int] | None = None) -> None:
         self.fleet.reset(rows, seeds)
+
+    def _move(self, commands: np.ndarray) -> None:
+        self.world.step(commands)

@@ -34,7 +34,8 @@ from crowdnav_occ.training.workers import average_gradients, rank, run_workers, 
 _FIRST_TRAINING_SEED = 1 << 32  # evaluation uses the seeds below
 _REPORT_EVERY = 32  # rollouts, also between checkpoints
 _FREE_ON_RESUME = {"out", "steps", "workers", "device"}
-_TUNING = {"learning_rate", "entropy", "trace_decay", "retry"}  # a run keeps these when a release changes the defaults
+# A run keeps these when a release changes the defaults.
+_TUNING = {"learning_rate", "entropy", "discount", "trace_decay", "retry"}
 
 
 class PolicyTraining(PolicyDesign, StageOptions, Scenario):
@@ -45,6 +46,7 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     start_from: Path | None = Field(default=None, description="a policy file to fine-tune, or `shipped`")
     reward: Literal["lost_time", "paper"] = Field(default="lost_time", description="lost_time or paper")
     guard: bool = Field(default=False, description="drive through the guard, as a robot does, and pay for its help")
+    ghosts: bool = Field(default=False, description="learn from each robot's lead over a ghost that chooses apart")
     reward_scale: float = Field(default=1.0, gt=0, description="the critic learns best from returns of order one")
     workers: int = Field(default=2, ge=1, le=256, description="processes, one core each; torchrun overrides it")
     device: Literal["cpu", "cuda"] = Field(default="cpu", description="of the policy; the simulator stays on the CPU")
@@ -53,7 +55,7 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     minibatches: int = Field(default=8, ge=1, le=1024)
     learning_rate: float = Field(default=4e-3, gt=0, description="at the start; it falls linearly to zero")
     entropy: float = Field(default=0.04, ge=0, description="weight at the start; it falls with the learning rate")
-    discount: float = Field(default=0.975, gt=0, lt=1, description="for each 0.25 s")
+    discount: float = Field(default=0.985, gt=0, lt=1, description="for each 0.25 s")
     trace_decay: float = Field(default=0.7, gt=0, le=1, description="GAE's lambda for each 0.25 s")
     retry: float = Field(default=0.6, ge=0, lt=1, description="chance that an episode with a contact is replayed")
 
@@ -79,7 +81,9 @@ def train(config: PolicyTraining) -> None:
     checkpoint = config.checkpoint()
     if checkpoint:
         config = config.updated({name: checkpoint["config"][name] for name in _TUNING - config.model_fields_set})
-    _starting_point(config, OccupancyEncoder(model=config.occupancy_model).fingerprint, checkpoint)
+    _, design = _starting_point(config, OccupancyEncoder(model=config.occupancy_model).fingerprint, checkpoint)
+    if config.ghosts and not design.outlook:
+        raise InputError("ghosts need the outlook: without it, they see the walls from where their robots are")
     run_workers(_work, config, config.workers)
 
 
@@ -125,11 +129,14 @@ def _work(config: PolicyTraining) -> None:
     optimiser = RotatedAdam((weight for weight in policy.parameters() if weight.requires_grad), memory=0.99)
     done = checkpoint["steps"] if checkpoint else 0
     if checkpoint:
-        optimiser.load_state_dict(checkpoint["optimiser"])
+        # Only the moments: weights that the run did not have come last, and start afresh.
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": checkpoint["optimiser"]["state"]})
 
     robots, seed = config.robots // world_size(), _FIRST_TRAINING_SEED + (config.seed << 46) + (rank() << 36) + done
     task = Task(config, robots, seed, config.reward, config.stages(), design, config.guard)
-    collector = Collector(task, policy, config.rollout, config.discount, config.retry, seed, config.reward_scale)
+    collector = Collector(
+        task, policy, config.rollout, config.discount, config.retry, seed, config.reward_scale, config.ghosts
+    )
     stride = robots * world_size() * config.rollout
     covered = _robot_range(config, encoder)
     journal = Journal(config.out, config.model_dump(mode="json"), done) if rank() == 0 else None
@@ -154,7 +161,7 @@ def _update(
     periods = rollout.discount.log() / torch.tensor(config.discount).log()
     advantage = ppo.advantages(rollout, config.trace_decay**periods)
     optimiser.param_groups[0]["lr"] = config.learning_rate * remaining
-    robots = len(rollout.hidden)
+    robots = rollout.hidden.shape[1]
     for part in range(config.minibatches):
         chosen = slice(part * robots // config.minibatches, (part + 1) * robots // config.minibatches)
         loss, figures = ppo.loss(policy, rollout, advantage, chosen, config.entropy * remaining)

@@ -33,11 +33,11 @@ def new_policy(design: PolicyDesign, features: int = OUTLOOK_FEATURES) -> Policy
 
 
 def restore_policy(design: dict[str, Any], weights: dict[str, torch.Tensor]) -> tuple[Policy, PolicyDesign]:
-    """The weights' shapes say how much of the outlook they read, and with how many judges."""
+    """The weights' shapes say how much of the outlook they read, and with how many judges; `review` is optional."""
     judges, features = weights["judge.weight"].shape
     complete = PolicyDesign(**design).updated({"judges": judges})
     policy = new_policy(complete, features)
-    policy.load_state_dict(weights)
+    policy.load_state_dict(policy.review.state_dict(prefix="review.") | weights)
     return policy, complete
 
 

@@ -1,6 +1,7 @@
-"""Recurrent PPO's arithmetic. Tensors are (steps, robots, ...)."""
+"""Recurrent PPO's arithmetic. Tensors are (steps, sides, robots, ...): the robots, then any ghosts."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,61 +10,93 @@ from crowdnav_occ.networks.policy import Policy
 
 CLIP = 0.2
 VALUE_WEIGHT = 0.5
+LEAD_WEIGHT = 8.0  # of the critic's error in a robot's lead over its ghost, which is far less noisy than its return
 
 
 @dataclass
 class Rollout:
     inputs: list[Tensor]  # robot, people, outlook, latent
-    hidden: Tensor  # (robots, hidden), before the first step
+    hidden: Tensor  # (sides, robots, hidden), before the first step
     action: Tensor
     log_probability: Tensor
-    value: Tensor  # one more step than the rest: that of the state reached
-    reward: Tensor
+    value: Tensor
+    worth: Tensor  # the reward, plus the discounted value of the state reached
+    # These are (steps, robots).
     discount: Tensor  # for each step, since lidars differ in rate
-    ended: Tensor  # 1 where an episode ended with the step
-    timed_out: Tensor
+    ended: Tensor  # 1 where the robot's episode ended with the step
+    rejoined: Tensor  # 1 where its ghost then returned to it
 
 
-def advantages(rollout: Rollout, trace_decay: Tensor) -> Tensor:
-    """Generalised advantage estimates: A_t = delta_t + discount * decay * A_{t+1}, within an episode.
+class Advantages(NamedTuple):
+    own: Tensor  # (steps, robots)
+    lead: Tensor | None  # over the robot's ghost
 
-    The policy cannot see the clock, so a timeout is no real end: the last state's value stands in for the next.
+
+def step_worth(
+    reward: Tensor, discount: Tensor, value: Tensor, reached: Tensor, ended: Tensor, timed_out: Tensor
+) -> Tensor:
+    """Of one step, (sides, robots).
+
+    The policy cannot see the clock, so a timeout is no real end; nor is its robot's end a ghost's. Neither has a next
+    state, so the last one's value stands in.
     """
-    value, carries_on = rollout.value, 1 - rollout.ended
-    following = carries_on * value[1:] + rollout.timed_out * value[:-1]
-    estimate = rollout.reward + rollout.discount * following - value[:-1]
+    return reward + discount * (1 - ended + timed_out) * reached.where(ended[0] == 0, value)
+
+
+def _traced(errors: Tensor, kept: Tensor) -> Tensor:
+    estimate = errors.clone()
     for step in reversed(range(len(estimate) - 1)):
-        estimate[step] += rollout.discount[step] * trace_decay[step] * carries_on[step] * estimate[step + 1]
+        estimate[step] += kept[step] * estimate[step + 1]
     return estimate
 
 
-def unroll(policy: Policy, inputs: list[Tensor], hidden: Tensor, ended: Tensor) -> tuple[Tensor, Tensor]:
-    """Logits and values of a sequence, flattened over steps and robots. An ended episode clears the hidden state."""
-    robot, people, outlook, latent = (tensor.flatten(0, 1) for tensor in inputs)
+def advantages(rollout: Rollout, trace_decay: Tensor) -> Advantages:
+    """Generalised advantage estimates: A_t = delta_t + discount * decay * A_{t+1}.
+
+    A robot's own runs to the end of its episode, and its lead until its ghost rejoins it.
+    """
+    errors, kept = rollout.worth - rollout.value, rollout.discount * trace_decay
+    lead = _traced(errors[:, 0] - errors[:, 1], kept * (1 - rollout.rejoined)) if errors.shape[1] > 1 else None
+    return Advantages(_traced(errors[:, 0], kept * (1 - rollout.ended)), lead)
+
+
+def unroll(
+    policy: Policy, inputs: list[Tensor], hidden: Tensor, ended: Tensor, rejoined: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Flat logits and values of a sequence. An end clears the hidden state; a ghost rejoins with its robot's."""
+    robot, people, outlook, latent = (tensor.flatten(0, 2) for tensor in inputs)
     fused, _ = policy.perceive(robot, people, outlook, latent)
     states = []
-    for step_input, step_ended in zip(fused.unflatten(0, ended.shape).unbind(), ended, strict=True):
-        states.append(policy.gru(step_input, hidden))
-        hidden = states[-1] * (1 - step_ended[:, None])
+    for step_input, step_ended, step_rejoined in zip(fused.chunk(len(ended)), ended, rejoined, strict=True):
+        states.append(policy.gru(step_input, hidden.flatten(0, 1)))
+        hidden = states[-1].view_as(hidden) * (1 - step_ended[:, None])
+        if len(hidden) > 1:
+            hidden = hidden.lerp(hidden[0], step_rejoined[:, None])
     return policy.decide(fused, torch.cat(states), outlook)
 
 
 def loss(
-    policy: Policy, rollout: Rollout, advantage: Tensor, robots: slice, entropy_weight: float
+    policy: Policy, rollout: Rollout, advantage: Advantages, robots: slice, entropy_weight: float
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The clipped objective over some robots' whole sequences, and figures to log."""
-    inputs = [tensor[:, robots] for tensor in rollout.inputs]
-    logits, value = unroll(policy, inputs, rollout.hidden[robots], rollout.ended[:, robots])
+    inputs, hidden = [tensor[:, :, robots] for tensor in rollout.inputs], rollout.hidden[:, robots]
+    logits, value = unroll(policy, inputs, hidden, rollout.ended[:, robots], rollout.rejoined[:, robots])
     log_probabilities = logits.log_softmax(1)
-    taken = log_probabilities.gather(1, rollout.action[:, robots].reshape(-1, 1))[:, 0]
-    log_ratio = taken - rollout.log_probability[:, robots].flatten()
+    taken = log_probabilities.gather(1, rollout.action[..., robots].reshape(-1, 1))[:, 0]
+    log_ratio = taken - rollout.log_probability[..., robots].flatten()
     # Returns from a dangerous state are mostly luck, which would drown what the other states have to teach.
-    trust = 1 / (1 + rollout.value[:-1].abs())
-    trusted = trust * advantage
-    gain = ((trusted[:, robots] - trusted.mean()) / (trusted.std() + 1e-6)).flatten()
+    trust = 1 / (1 + rollout.value.abs().mean(1))
+    trusted, trust = trust * advantage.own, trust[:, robots]
+    revision = value.view(len(trust), len(hidden), -1) - rollout.value[..., robots]
+    value_error = (trust * (revision[:, 0] - advantage.own[:, robots]).square()).mean()
+    if advantage.lead is None:
+        gain = trusted[:, robots] - trusted.mean()
+    else:
+        lead = advantage.lead[:, robots]
+        gain = torch.stack([trust * lead, -trust * lead], 1)
+        value_error = value_error + LEAD_WEIGHT * (trust * (revision[:, 0] - revision[:, 1] - lead).square()).mean()
+    gain = gain.flatten() / (trusted.std() + 1e-6)
     objective = torch.min(log_ratio.exp() * gain, log_ratio.exp().clamp(1 - CLIP, 1 + CLIP) * gain).mean()
-    error = value - (advantage + rollout.value[:-1])[:, robots].flatten()
-    value_error = (trust[:, robots].flatten() * error.square()).mean()
     entropy = -(log_probabilities.clamp_min(-30.0).exp() * log_probabilities).sum(1).mean()
     figures = {"value_error": value_error, "entropy": entropy, "kl": log_ratio.square().mean() / 2}
     return VALUE_WEIGHT * value_error - objective - entropy_weight * entropy, figures

@@ -4,12 +4,17 @@ from collections import Counter
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from crowdnav_occ.networks.policy import Policy
 from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
+from crowdnav_occ.sim.ghost import Ghosts
 from crowdnav_occ.sim.state import Outcome
-from crowdnav_occ.sim.task import Task
-from crowdnav_occ.training.ppo import Rollout
+from crowdnav_occ.sim.task import Actors, Inputs, Task
+from crowdnav_occ.training.ppo import Rollout, step_worth
+
+_REJOINING = 0.12  # chance at each step
+_FARTHEST = 0.25  # m that a ghost may stray
 
 
 class Collector:
@@ -24,14 +29,17 @@ class Collector:
         retry: float,
         seed: int,
         reward_scale: float = 1.0,
+        ghosts: bool = False,
     ) -> None:
         self.reward_scale = reward_scale
         self.task, self.policy, self.steps, self.discount, self.retry = task, policy, steps, discount, retry
         self.device = next(policy.parameters()).device
         self.tally: Counter[str] = Counter()  # outcomes of first attempts, and the seconds that successes took
         self._rng = np.random.default_rng(seed)
-        self._inputs = self._observe()
-        self._hidden = torch.zeros(len(task.world.seeds), policy.gru.hidden_size, device=self.device)
+        self._inputs = [torch.stack([tensor] * (1 + ghosts)) for tensor in self._read(task.observe())]
+        self._ghosts = Ghosts(task) if ghosts else None
+        self._sides: list[Actors] = [task, self._ghosts] if self._ghosts else [task]
+        self._hidden = torch.zeros(1 + ghosts, len(task.world.seeds), policy.gru.hidden_size, device=self.device)
         self._retrying = np.zeros(len(task.world.seeds), bool)
         self._stored = [tensor.new_empty(steps, *tensor.shape) for tensor in self._inputs]
 
@@ -39,36 +47,63 @@ class Collector:
     def collect(self) -> Rollout:
         """The next rollout. Its inputs are overwritten by the one after."""
         first_hidden, rows = self._hidden, []
+        logits, value, hidden = self._think()
         for step in range(self.steps):
             for stored, tensor in zip(self._stored, self._inputs, strict=True):
                 stored[step] = tensor
-            logits, value, hidden, _ = self.policy(*self._inputs, self._hidden)
-            log_probabilities = logits.log_softmax(1)
+            log_probabilities = logits.log_softmax(2)
             action = self._sample(log_probabilities)
-            discount = self.discount ** (self.task.world.episodes["period"] / SAMPLE_PERIOD)
-            reward, outcome = self.task.act(action.cpu().numpy(), log_probabilities.cpu().numpy())
-            facts = np.stack(
-                [self.reward_scale * reward, discount, outcome != Outcome.RUNNING, outcome == Outcome.TIMEOUT]
-            )
-            reward, discount, ended, timed_out = torch.from_numpy(facts).float().to(self.device)  # type: ignore[assignment]
-            rows.append(
-                (action, log_probabilities.gather(1, action[:, None])[:, 0], value, reward, discount, ended, timed_out)
-            )
-            self._restart(outcome)
-            self._inputs, self._hidden = self._observe(), hidden * (1 - ended[:, None])
-        action, log_probability, value, *rest = (torch.stack(column) for column in zip(*rows, strict=True))
-        value = torch.cat([value, self.policy(*self._inputs, self._hidden)[1][None]])
-        return Rollout(self._stored, first_hidden, action, log_probability, value, *rest)
+            discount = self._tensor(self.discount ** (self.task.world.episodes["period"] / SAMPLE_PERIOD))
+            rewards, outcomes = self._act(action, log_probabilities)
+            ended, timed_out = self._tensor(outcomes != Outcome.RUNNING), self._tensor(outcomes == Outcome.TIMEOUT)
+            self._restart(outcomes[0])
+            self._observe()
+            self._hidden = hidden * (1 - ended[0, :, None])
+            logits, reached, hidden = self._think()
+            worth = step_worth(self._tensor(self.reward_scale * rewards), discount, value, reached, ended, timed_out)
+            rejoined = self._rejoin(outcomes, logits, reached, hidden)
+            taken = log_probabilities.gather(2, action[..., None])[..., 0]
+            rows.append((action, taken, value, worth, discount, ended[0], rejoined))
+            value = reached
+        return Rollout(self._stored, first_hidden, *(torch.stack(column) for column in zip(*rows, strict=True)))
 
-    def _sample(self, log_probabilities: torch.Tensor) -> torch.Tensor:
-        cumulative = log_probabilities.clamp_min(-30.0).exp().cumsum(1)
-        draw = torch.from_numpy(self._rng.random((len(cumulative), 1), np.float32)).to(self.device)
-        return (cumulative < draw * cumulative[:, -1:]).sum(1)
+    def _think(self) -> list[Tensor]:
+        """Logits, values and the next hidden state."""
+        outputs = self.policy(*(tensor.flatten(0, 1) for tensor in (*self._inputs, self._hidden)))
+        return [tensor.unflatten(0, self._hidden.shape[:2]) for tensor in outputs[:3]]
 
-    def _observe(self) -> list[torch.Tensor]:
-        inputs = self.task.observe()
-        inputs = inputs._replace(outlook=inputs.outlook[:, : len(self.policy.prior)])
-        return [torch.from_numpy(array).to(self.device) for array in inputs]
+    def _sample(self, log_probabilities: Tensor) -> Tensor:
+        cumulative = log_probabilities.clamp_min(-30.0).exp().cumsum(2)
+        draw = self._tensor(self._rng.random((*cumulative.shape[:2], 1), np.float32))
+        return (cumulative < draw * cumulative[..., -1:]).sum(2)
+
+    def _act(self, action: Tensor, scores: Tensor) -> tuple[np.ndarray, np.ndarray]:
+        for index, side in enumerate(self._sides):
+            side.choose(action[index].cpu().numpy(), scores[index].cpu().numpy())
+        rewards, outcomes = zip(*(side.step() for side in self._sides), strict=True)
+        return np.stack(rewards), np.stack(outcomes)
+
+    def _observe(self) -> None:
+        for index, side in enumerate(self._sides):
+            for kept, tensor in zip(self._inputs, self._read(side.observe()), strict=True):
+                kept[index] = tensor
+
+    def _rejoin(self, outcomes: np.ndarray, *thoughts: Tensor) -> Tensor:
+        """Return some ghosts to their robots, whose inputs and `thoughts` they take. 1 for each of those."""
+        rejoining = outcomes.max(axis=0) != Outcome.RUNNING
+        if self._ghosts:
+            rejoining |= (self._ghosts.distances() > _FARTHEST) | (self._rng.random(len(rejoining)) < _REJOINING)
+            rows = np.flatnonzero(rejoining)
+            self._ghosts.rejoin(rows)
+            for tensor in (*self._inputs, self._hidden, *thoughts):
+                tensor[1, rows] = tensor[0, rows]
+        return self._tensor(rejoining)
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).float().to(self.device)
+
+    def _read(self, inputs: Inputs) -> list[Tensor]:
+        return [self._tensor(array) for array in inputs._replace(outlook=inputs.outlook[:, : len(self.policy.prior)])]
 
     def _restart(self, outcome: np.ndarray) -> None:
         world, rows = self.task.world, np.flatnonzero(outcome)

@@ -64,7 +64,11 @@ def test_a_policy_of_the_first_release_drives_is_fine_tuned_and_resumes(tmp_path
     released = Path(__file__).parents[1] / "stored" / "policy-0.1.0.pt"
     state = run(tmp_path, start_from=released, learning_rate=1e-5, guard=True)
     assert state["policy"]["judge.weight"].shape == (16, 19)
-    del state["design"]["judges"], state["config"]["judges"], state["config"]["guard"]
+    del state["design"]["judges"], state["config"]["judges"], state["config"]["guard"], state["config"]["ghosts"]
+    state["policy"] = {name: weight for name, weight in state["policy"].items() if not name.startswith("review.")}
+    (group,), moments = state["optimiser"]["param_groups"], state["optimiser"]["state"]
+    group["params"] = group["params"][: -len(list(new_policy(PolicyDesign()).review.parameters()))]
+    state["optimiser"]["state"] = {index: moments[index] for index in group["params"]}
     torch.save(state, tmp_path / "checkpoint.pt")
     assert run(tmp_path, start_from=released, steps=384)["steps"] == 384
     for policy in (released, tmp_path / "policy.pt"):
@@ -80,8 +84,13 @@ def test_a_policy_that_wants_more_inputs_than_there_are_is_refused(tmp_path):
         Navigator(Robot(), NavigatorConfig(models={"policy": tmp_path / "policy.pt"}))
 
 
+def test_ghosts_are_refused_to_a_policy_that_would_not_tell_them_from_their_robots(tmp_path):
+    with pytest.raises(InputError, match="ghosts need the outlook"):
+        run(tmp_path, ghosts=True, outlook=False)
+
+
 def test_two_workers_share_a_run(tmp_path):
-    state = run(tmp_path, workers=2)
+    state = run(tmp_path, workers=2, ghosts=True, guard=True)
     assert state["steps"] == 256 and state["optimiser"]["state"][0]["step"] == 4
 
 

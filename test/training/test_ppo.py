@@ -5,16 +5,20 @@ from crowdnav_occ.control.driver import INPUT_SIZES
 from crowdnav_occ.control.features import Observation
 from crowdnav_occ.networks.policy import PolicyDesign
 from crowdnav_occ.training.policy_files import new_policy
-from crowdnav_occ.training.ppo import Rollout, advantages, unroll
+from crowdnav_occ.training.ppo import Rollout, advantages, step_worth, unroll
+
+
+def tensors(*rows):
+    return [torch.tensor(row, dtype=torch.float)[..., None] for row in rows]
 
 
 def estimate(ended, timed_out):
     """Rewards 1, 2, 3; values 4, 2, 6 and then 8; a discount and a decay of one half."""
-    value, reward, half, ended, timed_out = (
-        torch.tensor(column, dtype=torch.float)[:, None]
-        for column in ([4, 2, 6, 8], [1, 2, 3], [0.5] * 3, ended, timed_out)
-    )
-    return advantages(Rollout([], None, None, None, value, reward, half, ended, timed_out), half)[:, 0].tolist()
+    value, reward, half, ended, timed_out = tensors([4, 2, 6, 8], [1, 2, 3], [0.5] * 3, ended, timed_out)
+    steps = zip(*(tensor[:, None] for tensor in (reward, half, value[:-1], value[1:], ended, timed_out)), strict=True)
+    worth = torch.stack([step_worth(*step) for step in steps])
+    rollout = Rollout([], None, None, None, value[:-1, None], worth, half, ended, ended)
+    return advantages(rollout, half).own[:, 0].tolist()
 
 
 def test_advantages_worked_by_hand():
@@ -30,6 +34,18 @@ def test_a_timeout_bootstraps_from_its_own_episode():
     assert estimate([0, 1, 0], [0, 1, 0]) == [-2 + 1 / 4, 2 + 1 - 2, 1]
 
 
+def test_a_lead_drops_the_luck_that_both_share_and_ends_when_the_ghost_rejoins():
+    value, worth, half, rejoined = tensors([[0, 0], [3, 1], [5, 5]], [[9, 8], [-4, -2], [7, 1]], [0.5] * 3, [0, 1, 0])
+    rollout = Rollout([], None, None, None, value, worth, half, 0 * half, rejoined)
+    # The robot's errors are 9, -7 and 2; its ghost's are 8, -3 and -4.
+    assert advantages(rollout, half).lead[:, 0].tolist() == [1 - 4 / 4, -4, 6]
+
+
+def test_a_ghost_that_outlives_its_robot_keeps_its_last_value():
+    reward, value, reached, ended = tensors([-10, -1], [-3, -2], [100, 100], [1, 0])
+    assert step_worth(reward, torch.tensor([0.5]), value, reached, ended, 0 * ended)[:, 0].tolist() == [-10, -2]
+
+
 def random_inputs(*leading):
     torch.manual_seed(0)
     inputs = [torch.rand(array.shape) for array in Observation.zeros(*leading)]
@@ -40,7 +56,7 @@ def random_inputs(*leading):
 def test_unrolling_matches_single_steps_and_clears_the_state_between_episodes():
     inputs, policy, start = random_inputs(4, 2), new_policy(PolicyDesign()), torch.rand(2, 64)
     ended = torch.tensor([[0, 0], [1, 0], [0, 0], [0, 0]]).float()
-    values = unroll(policy, inputs, start, ended)[1].view(4, 2)
+    values = unroll(policy, [tensor[:, None] for tensor in inputs], start[None], ended, ended)[1].view(4, 2)
     hidden = start
     for step in range(4):
         _, value, hidden, _ = policy(*(tensor[step] for tensor in inputs), hidden)
