@@ -13,7 +13,7 @@ from crowdnav_occ.sim.world import World
 
 _CONTACT = {Outcome.WALKED_INTO: -10.0, Outcome.DROVE_INTO_PERSON: -12.0, Outcome.HIT_OBSTACLE: -12.0}
 _CONTACT_BY_OUTCOME = np.array([_CONTACT.get(outcome, 0.0) for outcome in Outcome])
-_LOST_SECOND = np.array([0.05, 0.135])  # differential, holonomic: a base that can sidestep needs less caution
+_LOST_SECOND = np.array([0.055, 0.16])  # differential, holonomic: a base that can sidestep needs less caution
 _PERSON_SPACE, _OBSTACLE_SPACE = 0.28, 0.15  # m
 # For each second at no gap. Near misses are many times more common than contacts, and teach the same lesson.
 _CROWDING, _NEAR_MISS, _SCRAPING = 2.0, 8.0, 1.5

@@ -55,7 +55,7 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     minibatches: int = Field(default=8, ge=1, le=1024)
     learning_rate: float = Field(default=4e-3, gt=0, description="at the start; it falls linearly to zero")
     entropy: float = Field(default=0.04, ge=0, description="weight at the start; it falls with the learning rate")
-    discount: float = Field(default=0.985, gt=0, lt=1, description="for each 0.25 s")
+    discount: float = Field(default=0.99, gt=0, lt=1, description="for each 0.25 s")
     trace_decay: float = Field(default=0.7, gt=0, le=1, description="GAE's lambda for each 0.25 s")
     retry: float = Field(default=0.6, ge=0, lt=1, description="chance that an episode with a contact is replayed")
 
