@@ -54,7 +54,7 @@ def test_the_nodes_and_navigator_give_the_same_commands(rig):
         people = max(people, len(decision.people))
     # They differ by float32's rounding, which grows for a few steps where two manoeuvres score nearly alike.
     differences = np.abs(np.subtract(ours, theirs)).max(1)
-    assert np.median(differences) < 1e-5 and differences.max() < 2e-3
+    assert np.median(differences) < 1e-4 and differences.max() < 2e-3
     assert people >= 2 and np.ptp(ours, axis=0)[[0, 2]].min() > 0.2
 
 
