@@ -1,39 +1,20 @@
 """The whole pipeline for one robot, without ROS."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field
 
-from crowdnav_occ.config import Config
-from crowdnav_occ.control.config import ControlConfig
 from crowdnav_occ.control.pilot import Pilot
 from crowdnav_occ.datatypes import Cloud, Command, Decision, Odometry, Scan
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.networks.occupancy import OccupancyEncoder
-from crowdnav_occ.networks.predictor import Predictor
-from crowdnav_occ.perception.config import PerceptionConfig
 from crowdnav_occ.perception.intake import Intake
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
 from crowdnav_occ.perception.people import people_in
+from crowdnav_occ.perception.prediction.predictor import Predictor
 from crowdnav_occ.perception.tracker import Tracker
 from crowdnav_occ.robot import Mount, Robot
-
-
-class ModelFiles(Config):
-    """Models to use in place of the shipped ones."""
-
-    detector: Path | None = Field(default=None, description="detector model file")
-    predictor: Path | None = Field(default=None, description="predictor model file")
-    occupancy: Path | None = Field(default=None, description="occupancy model file")
-    policy: Path | None = Field(default=None, description="policy model file")
-
-
-class NavigatorConfig(Config):
-    perception: PerceptionConfig = PerceptionConfig()
-    control: ControlConfig = ControlConfig()
-    models: ModelFiles = ModelFiles()
+from crowdnav_occ.settings import NavigatorConfig
 
 
 class Navigator:

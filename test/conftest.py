@@ -2,7 +2,7 @@
 
 import os
 
-from crowdnav_occ.ros.presets import sandbox_environment
+from crowdnav_occ.ros.sandbox import sandbox_environment
 
 os.environ["CROWDNAV_OCC_SANDBOX_DOMAIN"] = str(89 + os.getpid() % 12)  # apart from a demo, and mostly from other runs
 os.environ.update(sandbox_environment())

@@ -19,10 +19,11 @@ LAYERS = [
     {"ros"},
     {"gazebo"},
     {"evaluation", "training"},
-    {"sim"},
+    {"sim", "bags"},
     {"navigator"},
+    {"pipeline"},
+    {"settings"},
     {"control"},
-    {"networks"},
     {"perception"},
 ]
 

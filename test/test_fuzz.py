@@ -14,7 +14,7 @@ from crowdnav_occ import Cloud, InputError, Navigator, NavigatorConfig, Robot
 from crowdnav_occ.config import read_yaml
 from crowdnav_occ.evaluation.timing import as_cloud
 from crowdnav_occ.paths import shipped
-from crowdnav_occ.ros.settings import load_settings
+from crowdnav_occ.settings import load_settings
 from crowdnav_occ.sim.hardware import random_robot
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.world import World

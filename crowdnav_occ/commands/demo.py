@@ -17,13 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from crowdnav_occ.ros.settings import load_settings
+    from crowdnav_occ.settings import load_settings
 
     settings = load_settings(args.robot).sandboxed()
     world, bag = from_options(args, Episode).world(settings.robot), args.out / "bag"
     args.out.mkdir(parents=True, exist_ok=True)
     with ros_session(["-r", f"__ns:=/demo_{os.getpid()}"], sandbox=True) as is_interrupted:  # two demos must not mix
-        from crowdnav_occ.ros.demo import drive_and_record
+        from crowdnav_occ.ros.tools.demo import drive_and_record
 
         simulator = drive_and_record(world, args.robot, settings.ros.stamped_commands, bag, is_interrupted)
     failed = main(["replay", str(bag), f"--robot={args.robot}", f"--out={args.out}", f"--gif={args.out / 'demo.gif'}"])

@@ -19,12 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from crowdnav_occ.ros.settings import load_settings
+    from crowdnav_occ.settings import load_settings
 
     options, settings = from_options(args, Options), load_settings(args.robot)
     with ros_session(args.ros_args) as is_interrupted:
-        from crowdnav_occ.ros.diagnosis import Diagnosis
-        from crowdnav_occ.ros.survey import listen
+        from crowdnav_occ.ros.tools.diagnosis import Diagnosis
+        from crowdnav_occ.ros.tools.survey import listen
 
         diagnosis = Diagnosis(listen(options.seconds, is_interrupted), args.robot, settings)
     print(diagnosis.report())

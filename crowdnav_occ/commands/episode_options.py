@@ -6,8 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from crowdnav_occ.config import Config, read_yaml
-from crowdnav_occ.navigator import NavigatorConfig
-from crowdnav_occ.ros.settings import load_settings
+from crowdnav_occ.settings import NavigatorConfig, load_settings
 from crowdnav_occ.sim.fleet import StageOptions
 from crowdnav_occ.sim.hardware import Lidar
 from crowdnav_occ.sim.scenario import Episodes, Scenario

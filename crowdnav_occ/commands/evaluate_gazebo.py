@@ -21,7 +21,7 @@ from crowdnav_occ.gazebo.processes import interruption
 from crowdnav_occ.gazebo.scoring import summarise_scores
 from crowdnav_occ.gazebo.worlds import GazeboScenario
 from crowdnav_occ.ros.process import ros_session
-from crowdnav_occ.ros.settings import load_settings
+from crowdnav_occ.settings import load_settings
 
 if TYPE_CHECKING:
     from crowdnav_occ.commands.evaluate import Options

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
+from crowdnav_occ.bags.topics import Selection
 from crowdnav_occ.config import Config, add_options, from_options
-from crowdnav_occ.evaluation.bags.topics import Selection
 from crowdnav_occ.ros.process import add_robot_argument, add_ros_arguments, ros_session
 
 if TYPE_CHECKING:
@@ -54,12 +54,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _simulate(args: argparse.Namespace) -> int:
-    from crowdnav_occ.ros.settings import load_settings
+    from crowdnav_occ.settings import load_settings
 
     options, settings = from_options(args, Simulation), load_settings(args.robot).sandboxed()
     world = options.world(settings.robot)
     with ros_session(args.ros_args, sandbox=True) as is_interrupted:
-        from crowdnav_occ.ros.simulator import Simulator
+        from crowdnav_occ.ros.tools.simulator import Simulator
 
         simulator = Simulator(world, settings.ros.stamped_commands)
         simulator.spin_until(lambda: is_interrupted() or (options.then == "exit" and simulator.verdict))
@@ -72,8 +72,8 @@ def _play(args: argparse.Namespace) -> int:
     options = from_options(args, Playback)
     recording = Recording(args.bag, options)
     with ros_session(args.ros_args, sandbox=True) as is_interrupted:
-        from crowdnav_occ.ros.player import Player
-        from crowdnav_occ.ros.settings import load_settings
+        from crowdnav_occ.ros.tools.player import Player
+        from crowdnav_occ.settings import load_settings
 
         player = Player(recording, load_settings(args.robot), options.rate, loop=options.then == "loop")
         player.spin_until(lambda: is_interrupted() or player.finished)

@@ -18,7 +18,7 @@ from crowdnav_occ.errors import InputError
 from crowdnav_occ.gazebo.install import isolation
 from crowdnav_occ.gazebo.processes import interruption, running
 from crowdnav_occ.gazebo.topics import topic_list
-from crowdnav_occ.ros.presets import Topics, read_robot
+from crowdnav_occ.presets import Topics, read_robot
 from crowdnav_occ.ros.process import add_robot_argument, add_ros_arguments, prepare_ros, ros_session
 
 
@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _world(args: argparse.Namespace) -> None:
     from crowdnav_occ.gazebo.worlds import GazeboScenario
-    from crowdnav_occ.ros.settings import load_settings
+    from crowdnav_occ.settings import load_settings
 
     options, robot = from_options(args, WorldOptions), load_settings(args.robot).sandboxed().robot
     chosen = options.model_dump(include={"world", "people", "crowd"})

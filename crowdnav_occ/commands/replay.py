@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import Field
 from tqdm import tqdm
 
+from crowdnav_occ.bags.topics import Selection
 from crowdnav_occ.config import add_options, from_options
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.evaluation.bags.recording import Recording
-from crowdnav_occ.evaluation.bags.topics import Selection
 from crowdnav_occ.evaluation.replay.truth import find_truth
 
 MAX_GOAL = 1e7  # m; room for an odometry frame in UTM coordinates
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     from crowdnav_occ.evaluation.frames import Frame
     from crowdnav_occ.evaluation.replay.report import OUTPUTS, write_outputs
     from crowdnav_occ.evaluation.replay.session import Replay
-    from crowdnav_occ.ros.settings import Settings, load_settings
+    from crowdnav_occ.settings import Settings, load_settings
 
     bag = args.bag.resolve()
     out = options.out or Path(f"{(bag.parent if bag.name == 'metadata.yaml' else bag).stem}_replay")

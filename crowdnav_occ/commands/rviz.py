@@ -6,7 +6,7 @@ import shutil
 
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.paths import shipped
-from crowdnav_occ.ros.presets import Topics, read_robot
+from crowdnav_occ.presets import Topics, read_robot
 from crowdnav_occ.ros.process import add_robot_argument, add_ros_arguments, prepare_ros
 
 

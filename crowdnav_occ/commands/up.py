@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from crowdnav_occ.ros.settings import load_settings
+    from crowdnav_occ.settings import load_settings
 
     settings = load_settings(args.robot)
     with ros_session(args.ros_args, settings.topics, sandbox=args.sandbox or args.check) as is_interrupted:

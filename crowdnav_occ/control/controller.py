@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from crowdnav_occ.control.config import ControlConfig
-from crowdnav_occ.control.features import Observation, describe_people, describe_robot
-from crowdnav_occ.control.guard import guard
-from crowdnav_occ.control.manoeuvres import PATHS
 from crowdnav_occ.control.memory import CELLS, MAX_POINTS, MEMORY
 from crowdnav_occ.control.motion import Velocity, command_for, note_command, ramped, ride_out_delay, speed_of, turn_rate
-from crowdnav_occ.control.outlook import OBSTACLE_GAP, OBSTACLE_HORIZON, describe_outlook
-from crowdnav_occ.control.prospects import FIELDS
-from crowdnav_occ.control.route import ROUTE, is_unreachable, sub_goal, update_route
+from crowdnav_occ.control.planning.route import ROUTE, is_unreachable, sub_goal, update_route
+from crowdnav_occ.control.policy.cost_to_go import FIELDS
+from crowdnav_occ.control.policy.features import Observation, describe_people, describe_robot
+from crowdnav_occ.control.policy.manoeuvres import PATHS
+from crowdnav_occ.control.policy.outlook import OBSTACLE_GAP, OBSTACLE_HORIZON, describe_outlook
+from crowdnav_occ.control.safety.guard import guard
 from crowdnav_occ.control.situation import NEAREST, SECTORS, SITUATION
 from crowdnav_occ.control.status import Code
 from crowdnav_occ.control.surroundings import can_see, gather_obstacles, gather_tracks, to_base
 from crowdnav_occ.geometry import clamp, distance_to_segment, length, rotate, wrap_angle
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sweep import MAX_BEAMS
+from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS
 from crowdnav_occ.records import clear
 
 _POLICY_PERIOD = 0.09  # s; a little under a tenth, so that a jittering 10 Hz lidar steps it on every scan

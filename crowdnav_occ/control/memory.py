@@ -7,7 +7,7 @@ import numpy as np
 from crowdnav_occ.control.situation import STATIC
 from crowdnav_occ.geometry import length, rotate
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sweep import beam_towards, clear_range, free_beyond, hit_point
+from crowdnav_occ.perception.sensing.sweep import beam_towards, clear_range, free_beyond, hit_point
 
 MAX_POINTS = 6000
 MEMORY = np.dtype(

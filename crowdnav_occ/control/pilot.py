@@ -10,17 +10,17 @@ from numpy.typing import ArrayLike
 
 from crowdnav_occ.control.config import ControlConfig
 from crowdnav_occ.control.controller import Controller
-from crowdnav_occ.control.driver import PolicyDriver
-from crowdnav_occ.control.guard import REACTION
 from crowdnav_occ.control.limits import LIMITS, limits_of
-from crowdnav_occ.control.path_following import PathFollower
+from crowdnav_occ.control.planning.path_following import PathFollower
+from crowdnav_occ.control.policy.scorer import PolicyDriver
+from crowdnav_occ.control.safety.guard import REACTION
 from crowdnav_occ.control.situation import GOAL
 from crowdnav_occ.control.status import Code, Status
 from crowdnav_occ.datatypes import Command, Odometry
 from crowdnav_occ.errors import InputError, UnusableReading
-from crowdnav_occ.networks.occupancy import LATENT_SIZE
-from crowdnav_occ.perception.sweep import SWEEP, aim_beams
-from crowdnav_occ.perception.tracks import FORECAST, MAX_TRACKS
+from crowdnav_occ.perception.mapping.encoder import LATENT_SIZE
+from crowdnav_occ.perception.sensing.sweep import SWEEP, aim_beams
+from crowdnav_occ.perception.tracking.tracks import FORECAST, MAX_TRACKS
 from crowdnav_occ.robot import Robot
 
 _LONGEST_PAUSE = 1.0  # s between scans, after which earlier commands and the policy's state mean nothing

@@ -3,8 +3,8 @@
 import numpy as np
 
 from crowdnav_occ.control.limits import LIMITS
-from crowdnav_occ.perception.sweep import MAX_BEAMS
-from crowdnav_occ.perception.tracks import FUTURE_STEPS
+from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS
+from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS
 from crowdnav_occ.records import floats
 
 NEAREST = 20  # tracks that are looked ahead against

@@ -8,8 +8,8 @@ from crowdnav_occ.control.memory import recall
 from crowdnav_occ.control.situation import MOVING, NEAREST, SECTORS, STANDING, STATIC, WALKING
 from crowdnav_occ.geometry import bearing, length, rotate
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sweep import beam_towards, hit_point, sees_all_round
-from crowdnav_occ.perception.tracks import FUTURE_STEPS, SAMPLE_PERIOD
+from crowdnav_occ.perception.sensing.sweep import beam_towards, hit_point, sees_all_round
+from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 from crowdnav_occ.records import unsigned_range
 
 _LEAST_SPEED = 0.25  # m/s

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crowdnav_occ.evaluation.frames import COLOURS, Frame
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sweep import clear_range, sees_all_round
+from crowdnav_occ.perception.sensing.sweep import clear_range, sees_all_round
 
 Image = NDArray[Any]
 

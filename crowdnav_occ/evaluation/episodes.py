@@ -7,13 +7,13 @@ import numpy as np
 from tqdm import tqdm
 
 from crowdnav_occ.control.controller import Controller
-from crowdnav_occ.control.driver import PolicyDriver
+from crowdnav_occ.control.policy.network import PolicyDesign
+from crowdnav_occ.control.policy.scorer import PolicyDriver
 from crowdnav_occ.control.status import Code
 from crowdnav_occ.evaluation.metrics import RESULT, Meter
 from crowdnav_occ.evaluation.planner import SamplingPlanner
-from crowdnav_occ.navigator import NavigatorConfig
-from crowdnav_occ.networks.occupancy import OccupancyEncoder
-from crowdnav_occ.networks.policy import PolicyDesign
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
+from crowdnav_occ.settings import NavigatorConfig
 from crowdnav_occ.sim.drivers import orca_commands, social_force_commands
 from crowdnav_occ.sim.fleet import Fleet
 from crowdnav_occ.sim.scenario import Scenario

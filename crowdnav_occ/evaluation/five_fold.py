@@ -9,9 +9,9 @@ from pydantic import Field
 
 from crowdnav_occ.config import Config
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.networks.predictor import PredictorNetwork
-from crowdnav_occ.networks.predictor_inputs import PAST, PAST_STEPS, TrackHistory
-from crowdnav_occ.perception.tracks import FUTURE_STEPS, MAX_TRACKS, TRACK
+from crowdnav_occ.perception.prediction.inputs import PAST, PAST_STEPS, TrackHistory
+from crowdnav_occ.perception.prediction.predictor import PredictorNetwork
+from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, MAX_TRACKS, TRACK
 from crowdnav_occ.sim.recordings import read_walks
 from crowdnav_occ.training.forecasting import Examples, fit, join, label, score
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from crowdnav_occ.datatypes import Command, Decision
 from crowdnav_occ.jit import Record
-from crowdnav_occ.perception.transforms import Transform
+from crowdnav_occ.perception.sensing.transforms import Transform
 
 if TYPE_CHECKING:
     from crowdnav_occ.navigator import Navigator

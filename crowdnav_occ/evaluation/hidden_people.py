@@ -14,8 +14,8 @@ from scipy.stats import rankdata
 from crowdnav_occ.config import Config
 from crowdnav_occ.files import replacing
 from crowdnav_occ.model_file import load_model
-from crowdnav_occ.networks.occupancy import OccupancyEncoder, kl_from_prior
-from crowdnav_occ.perception.occupancy import FRAMES, OCCUPIED, UNSEEN, as_squares, cell_centres
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder, kl_from_prior
+from crowdnav_occ.perception.mapping.grids import FRAMES, OCCUPIED, UNSEEN, as_squares, cell_centres
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.world import World
 from crowdnav_occ.training.grids import complete_grids, drive

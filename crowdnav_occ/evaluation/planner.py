@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from crowdnav_occ.control.controller import Controller
-from crowdnav_occ.control.driver import blend
-from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES, PATHS, trace
-from crowdnav_occ.control.outlook import HELD_FEATURES, describe_manoeuvres
+from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, PATHS, trace
+from crowdnav_occ.control.policy.outlook import HELD_FEATURES, describe_manoeuvres
+from crowdnav_occ.control.policy.scorer import blend
 from crowdnav_occ.control.situation import INTENT
 from crowdnav_occ.jit import kernel
-from crowdnav_occ.perception.tracks import FUTURE_STEPS
+from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS
 
 # The worth of each outlook feature, from a small search for the best success on validation seeds.
 WEIGHTS = (-18.0, -18.0, -18.0, -5.0, -4.0, -2.0, -6.0, -3.0, -0.7, -3.0, 1.5, 2.0, -0.5, 0.0)

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from crowdnav_occ.config import Config
 from crowdnav_occ.model_file import load_model
-from crowdnav_occ.networks.predictor_inputs import HIDDEN, PAST, SPEED
-from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
+from crowdnav_occ.perception.prediction.inputs import HIDDEN, PAST, SPEED
+from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.world import World
 from crowdnav_occ.training.forecasting import Examples, join, score

@@ -16,7 +16,7 @@ from crowdnav_occ.evaluation.episodes import Trial
 from crowdnav_occ.gazebo.lockstep import Lockstep
 from crowdnav_occ.gazebo.scoring import SCORE, Answer, Scorer
 from crowdnav_occ.gazebo.worlds import GazeboScenario
-from crowdnav_occ.navigator import NavigatorConfig
+from crowdnav_occ.settings import NavigatorConfig
 from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.world import World
 

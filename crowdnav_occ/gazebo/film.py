@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from crowdnav_occ.files import replacing
-from crowdnav_occ.perception.transforms import Transform
+from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.sim.world import World
 
 _MAX_PICTURES = 400

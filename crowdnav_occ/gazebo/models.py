@@ -8,7 +8,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from crowdnav_occ.gazebo.worlds import HEIGHTS, LIDARS, GazeboScenario
-from crowdnav_occ.perception.transforms import Transform
+from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.sim.crowd import leg_offset
 from crowdnav_occ.sim.scene import Scene
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from crowdnav_occ.gazebo.models import PARTS, part_name, part_poses, part_sdf, place_sdf, pose_fields, pose_of
 from crowdnav_occ.gazebo.transport import Transport, stamp_of
-from crowdnav_occ.perception.transforms import IDENTITY, Transform
+from crowdnav_occ.perception.sensing.transforms import IDENTITY, Transform
 from crowdnav_occ.sim.world import World
 
 SERVICES = "/world/crowd"

@@ -10,11 +10,11 @@ from crowdnav_occ.datatypes import Cloud, Odometry, Scan
 from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.geometry import rotate
 from crowdnav_occ.jit import kernel
-from crowdnav_occ.perception.clouds import CloudFlattener
 from crowdnav_occ.perception.config import PerceptionConfig
-from crowdnav_occ.perception.matching import ScanMatcher
-from crowdnav_occ.perception.scans import sweep_from_scan
-from crowdnav_occ.perception.sweep import free_beyond, hit_point
+from crowdnav_occ.perception.sensing.clouds import CloudFlattener
+from crowdnav_occ.perception.sensing.scan_matching import ScanMatcher
+from crowdnav_occ.perception.sensing.scans import sweep_from_scan
+from crowdnav_occ.perception.sensing.sweep import free_beyond, hit_point
 from crowdnav_occ.robot import Mount, Robot
 
 _LONGEST_GAP = 2.0  # s between readings, beyond which the earlier ones say nothing

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.bodies import is_fixture, is_moving, is_torso, position_sigma, travel
-from crowdnav_occ.perception.follower import MAX_BODIES, Follower
-from crowdnav_occ.perception.judge import Judge
-from crowdnav_occ.perception.pieces import BODY_RADIUS, LEG_WIDTH
-from crowdnav_occ.perception.tracks import MAX_TRACKS, TRACK
+from crowdnav_occ.perception.tracking.classifier import Judge
+from crowdnav_occ.perception.tracking.multi_object import MAX_BODIES, Follower
+from crowdnav_occ.perception.tracking.segments import BODY_RADIUS, LEG_WIDTH
+from crowdnav_occ.perception.tracking.track_state import is_fixture, is_moving, is_torso, position_sigma, travel
+from crowdnav_occ.perception.tracking.tracks import MAX_TRACKS, TRACK
 
 # The filter allows for more sway and swerving than most people show, so as not to lose those who do.
 _SIGMA_SCALE = 0.7

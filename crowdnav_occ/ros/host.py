@@ -11,9 +11,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from crowdnav_occ.ros import NODES
+from crowdnav_occ.ros.io.wiring import Wiring
 from crowdnav_occ.ros.parameters import adopt_overrides
-from crowdnav_occ.ros.settings import Settings
-from crowdnav_occ.ros.wiring import Wiring
+from crowdnav_occ.settings import Settings
 
 
 def start_nodes(names: Collection[str], settings: Settings) -> dict[str, Node]:

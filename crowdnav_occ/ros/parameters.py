@@ -10,7 +10,7 @@ from rclpy.node import Node
 
 from crowdnav_occ.config import Config, merge
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.ros.settings import Settings
+from crowdnav_occ.settings import Settings
 
 SPEED_CAP = "control.speed_cap"
 _RCLPYS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")

@@ -9,7 +9,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.ros.presets import DEFAULT_PRESET, SANDBOX_REMAPPINGS, Topics, preset_names, sandbox_environment
+from crowdnav_occ.presets import DEFAULT_PRESET, Topics, preset_names
+from crowdnav_occ.ros.sandbox import SANDBOX_REMAPPINGS, sandbox_environment
 
 
 def add_robot_argument(parser: argparse.ArgumentParser) -> None:

@@ -10,11 +10,11 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from crowdnav_occ.control.features import Observation
-from crowdnav_occ.control.manoeuvres import COUNT
+from crowdnav_occ.control.policy.features import Observation
+from crowdnav_occ.control.policy.manoeuvres import COUNT
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.navigator import NavigatorConfig
-from crowdnav_occ.networks.occupancy import LATENT_SIZE
+from crowdnav_occ.perception.mapping.encoder import LATENT_SIZE
+from crowdnav_occ.settings import NavigatorConfig
 from crowdnav_occ.sim.rewards import REWARDS
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.state import Outcome

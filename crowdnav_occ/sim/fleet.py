@@ -8,13 +8,13 @@ from pydantic import Field
 
 from crowdnav_occ.config import Config
 from crowdnav_occ.control.controller import Controller
+from crowdnav_occ.control.policy.network import PolicyDesign
 from crowdnav_occ.control.situation import GOAL
-from crowdnav_occ.navigator import NavigatorConfig
-from crowdnav_occ.networks.occupancy import LATENT_SIZE, OccupancyEncoder
-from crowdnav_occ.networks.policy import PolicyDesign
-from crowdnav_occ.networks.predictor import Predictor
+from crowdnav_occ.perception.mapping.encoder import LATENT_SIZE, OccupancyEncoder
+from crowdnav_occ.perception.prediction.predictor import Predictor
 from crowdnav_occ.perception.tracker import Tracker
-from crowdnav_occ.perception.tracks import FORECAST, MAX_TRACKS, TRACK
+from crowdnav_occ.perception.tracking.tracks import FORECAST, MAX_TRACKS, TRACK
+from crowdnav_occ.settings import NavigatorConfig
 from crowdnav_occ.sim.true_tracks import TrueTracks
 from crowdnav_occ.sim.world import World
 

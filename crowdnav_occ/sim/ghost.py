@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from crowdnav_occ.control.controller import face_sub_goal
-from crowdnav_occ.control.features import Observation
 from crowdnav_occ.control.motion import ride_out_delay
+from crowdnav_occ.control.policy.features import Observation
 from crowdnav_occ.geometry import length, rotate
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.sim.stepping import drive_all, judge

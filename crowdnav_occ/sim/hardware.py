@@ -5,7 +5,7 @@ from random import Random
 from pydantic import Field
 
 from crowdnav_occ.config import Config
-from crowdnav_occ.perception.sweep import MAX_BEAMS
+from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS
 from crowdnav_occ.robot import Robot
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from crowdnav_occ.geometry import bearing, distance_to_segment, length, rotate, wrap_angle
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sweep import MAX_BEAMS
+from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS
 from crowdnav_occ.records import unsigned_range
 from crowdnav_occ.sim.chance import happens, uniform
 from crowdnav_occ.sim.crowd import leg_offset

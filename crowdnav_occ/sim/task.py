@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from crowdnav_occ.control.controller import Controller
-from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES
-from crowdnav_occ.navigator import NavigatorConfig
-from crowdnav_occ.networks.policy import PolicyDesign
+from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES
+from crowdnav_occ.control.policy.network import PolicyDesign
+from crowdnav_occ.settings import NavigatorConfig
 from crowdnav_occ.sim.fleet import Fleet
 from crowdnav_occ.sim.rewards import REWARDS
 from crowdnav_occ.sim.scenario import Scenario

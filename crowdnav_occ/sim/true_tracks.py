@@ -7,8 +7,8 @@ import numpy as np
 
 from crowdnav_occ.geometry import bearing, length, rotate
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sweep import hit_point
-from crowdnav_occ.perception.tracks import MAX_TRACKS, TRACK
+from crowdnav_occ.perception.sensing.sweep import hit_point
+from crowdnav_occ.perception.tracking.tracks import MAX_TRACKS, TRACK
 from crowdnav_occ.sim.lidar import beams_across
 from crowdnav_occ.sim.state import SENSING_GAP
 from crowdnav_occ.sim.world import World

@@ -11,7 +11,7 @@ from crowdnav_occ.control.limits import LIMITS, limits_of
 from crowdnav_occ.datatypes import Command, Odometry, Scan
 from crowdnav_occ.geometry import rotate
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sweep import SWEEP, aim_beams
+from crowdnav_occ.perception.sensing.sweep import SWEEP, aim_beams
 from crowdnav_occ.records import clear
 from crowdnav_occ.sim.chance import uniform
 from crowdnav_occ.sim.lidar import NORMAL_TABLE, scan_all

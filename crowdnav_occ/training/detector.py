@@ -12,9 +12,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from tqdm import trange
 
 from crowdnav_occ.config import Config
-from crowdnav_occ.networks.detector import PersonNetwork, save_detector
-from crowdnav_occ.perception.cues import CUE_NAMES, CueReader
-from crowdnav_occ.perception.follower import Follower
+from crowdnav_occ.perception.tracking.features import CUE_NAMES, CueReader
+from crowdnav_occ.perception.tracking.multi_object import Follower
+from crowdnav_occ.perception.tracking.network import PersonNetwork, save_detector
 from crowdnav_occ.training.detector_clips import FIGURE, NOBODY, PERSON, UNSURE, Clip, populate, simulated_clip
 from crowdnav_occ.training.detector_faults import add_blips, add_gloss, spoil_poses, spoil_ranges
 from crowdnav_occ.training.detector_recordings import EMPTY, WALKED, excerpt, label_foreground, read_clips

@@ -8,7 +8,7 @@ import numpy as np
 
 from crowdnav_occ.geometry import bearing, length
 from crowdnav_occ.jit import kernel
-from crowdnav_occ.perception.sweep import SWEEP
+from crowdnav_occ.perception.sensing.sweep import SWEEP
 from crowdnav_occ.sim.lidar import NORMAL_TABLE, beams_across, scan_all
 from crowdnav_occ.sim.places import PLACES
 from crowdnav_occ.sim.state import BASE, EPISODE, POST, WALKER, WALL

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import maximum_filter
 
+from crowdnav_occ.bags.topics import Selection
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.evaluation.bags.recording import Recording
-from crowdnav_occ.evaluation.bags.topics import Selection
 from crowdnav_occ.perception.intake import Intake
 from crowdnav_occ.robot import Robot
 from crowdnav_occ.training.detector_clips import PERSON, Clip

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crowdnav_occ.networks.inference import infer
-from crowdnav_occ.networks.predictor import MIN_SPREAD, PredictorNetwork
-from crowdnav_occ.networks.predictor_inputs import OWN_LEFTWARD, PAIR_LEFTWARD, STILL_SPEED, Inputs
-from crowdnav_occ.perception.tracks import FUTURE_STEPS
+from crowdnav_occ.inference import infer
+from crowdnav_occ.perception.prediction.inputs import OWN_LEFTWARD, PAIR_LEFTWARD, STILL_SPEED, Inputs
+from crowdnav_occ.perception.prediction.predictor import MIN_SPREAD, PredictorNetwork
+from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS
 from crowdnav_occ.training.optimise import minimise
 
 BATCH = 512

@@ -7,7 +7,7 @@ import numpy as np
 
 from crowdnav_occ.geometry import length, rotate
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.occupancy import FRAMES, GridHistory, as_squares, patch_order
+from crowdnav_occ.perception.mapping.grids import FRAMES, GridHistory, as_squares, patch_order
 from crowdnav_occ.sim.drivers import orca_commands
 from crowdnav_occ.sim.world import World
 

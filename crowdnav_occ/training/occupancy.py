@@ -11,8 +11,16 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from crowdnav_occ.config import Config
-from crowdnav_occ.networks.occupancy import GridEncoder, OccupancyVAE, kl_from_prior, save_occupancy
-from crowdnav_occ.perception.occupancy import BLOCK, CELLS, PATCH, RESOLUTION, GridHistory, cell_centres, patch_order
+from crowdnav_occ.perception.mapping.encoder import GridEncoder, OccupancyVAE, kl_from_prior, save_occupancy
+from crowdnav_occ.perception.mapping.grids import (
+    BLOCK,
+    CELLS,
+    PATCH,
+    RESOLUTION,
+    GridHistory,
+    cell_centres,
+    patch_order,
+)
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.world import World
 from crowdnav_occ.training.grids import GridExamples, complete_grids, drive

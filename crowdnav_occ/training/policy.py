@@ -6,13 +6,13 @@ from typing import Any, Literal
 import torch
 from pydantic import Field
 
-from crowdnav_occ.control.driver import load_policy
+from crowdnav_occ.control.policy.network import Policy, PolicyDesign, Reencoder
+from crowdnav_occ.control.policy.scorer import load_policy
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.model_file import model_path
-from crowdnav_occ.navigator import ModelFiles, NavigatorConfig
-from crowdnav_occ.networks.occupancy import OccupancyEncoder
-from crowdnav_occ.networks.policy import Policy, PolicyDesign, Reencoder
-from crowdnav_occ.perception.occupancy import CELLS
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
+from crowdnav_occ.perception.mapping.grids import CELLS
+from crowdnav_occ.settings import ModelFiles, NavigatorConfig
 from crowdnav_occ.sim.fleet import StageOptions
 from crowdnav_occ.sim.hardware import ROBOT_RANGE
 from crowdnav_occ.sim.scenario import Place, Scenario

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from crowdnav_occ.control.driver import INPUT_SIZES, load_policy
-from crowdnav_occ.control.features import Observation
-from crowdnav_occ.control.manoeuvres import MANOEUVRES
-from crowdnav_occ.control.outlook import OUTLOOK_FEATURES
+from crowdnav_occ.control.policy.features import Observation
+from crowdnav_occ.control.policy.manoeuvres import MANOEUVRES
+from crowdnav_occ.control.policy.network import Policy, PolicyDesign
+from crowdnav_occ.control.policy.outlook import OUTLOOK_FEATURES
+from crowdnav_occ.control.policy.scorer import INPUT_SIZES, load_policy
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.files import replacing
 from crowdnav_occ.model_file import save_model
-from crowdnav_occ.networks.policy import Policy, PolicyDesign
-from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
+from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
 CHECKPOINT_VERSION = 1
 

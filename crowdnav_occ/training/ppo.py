@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from crowdnav_occ.networks.policy import Policy
+from crowdnav_occ.control.policy.network import Policy
 
 CLIP = 0.2
 VALUE_WEIGHT = 0.5

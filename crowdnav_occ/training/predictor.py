@@ -6,8 +6,8 @@ import torch
 from pydantic import Field
 
 from crowdnav_occ.config import Config
-from crowdnav_occ.networks.predictor import PredictorNetwork, save_predictor
-from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
+from crowdnav_occ.perception.prediction.predictor import PredictorNetwork, save_predictor
+from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.world import World
 from crowdnav_occ.training.forecasting import BATCH, fit

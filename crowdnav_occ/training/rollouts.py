@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crowdnav_occ.networks.policy import Policy
-from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
+from crowdnav_occ.control.policy.network import Policy
+from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 from crowdnav_occ.sim.ghost import Ghosts
 from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.task import Actors, Inputs, Task

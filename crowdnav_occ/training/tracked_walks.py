@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from crowdnav_occ.networks.predictor_inputs import Inputs, TrackHistory
+from crowdnav_occ.perception.prediction.inputs import Inputs, TrackHistory
 from crowdnav_occ.perception.tracker import Tracker
-from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
+from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 from crowdnav_occ.sim.drivers import orca_commands
 from crowdnav_occ.sim.state import MAX_PEOPLE
 from crowdnav_occ.sim.world import World

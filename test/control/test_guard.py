@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from driving import box, staged
 
-from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES, STRAIGHT_ON
+from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, STRAIGHT_ON
 from crowdnav_occ.control.status import Code
 from crowdnav_occ.sim.fleet import Fleet
 from crowdnav_occ.sim.scenario import Scenario

@@ -7,11 +7,11 @@ import pytest
 
 from crowdnav_occ import Robot
 from crowdnav_occ.control.limits import limits_of
-from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES, PATHS, STRAIGHT_ON
-from crowdnav_occ.control.outlook import OUTLOOK_FEATURES, describe_outlook
-from crowdnav_occ.control.prospects import FIELDS
+from crowdnav_occ.control.policy.cost_to_go import FIELDS
+from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, PATHS, STRAIGHT_ON
+from crowdnav_occ.control.policy.outlook import OUTLOOK_FEATURES, describe_outlook
 from crowdnav_occ.control.situation import SITUATION
-from crowdnav_occ.perception.sweep import SWEEP
+from crowdnav_occ.perception.sensing.sweep import SWEEP
 
 PEOPLE, OBSTACLES, ESCAPE, CAUGHT, COMPANY = slice(0, 6), slice(6, 9), 14, 19, slice(28, 31)
 DETOUR_PEOPLE, DETOUR_OBSTACLES = slice(21, 24), slice(24, 26)

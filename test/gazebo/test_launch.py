@@ -19,10 +19,10 @@ from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
 from std_msgs.msg import String
 
-from crowdnav_occ.perception.transforms import Transform
+from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros import SANDBOX_NAMESPACE
-from crowdnav_occ.ros.endpoints import LATCHED, RELIABLE
-from crowdnav_occ.ros.outgoing import header_message, stamped_pose
+from crowdnav_occ.ros.io.endpoints import LATCHED, RELIABLE
+from crowdnav_occ.ros.io.outgoing import header_message, stamped_pose
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("ros2") or "crowdnav_occ" not in get_packages_with_prefixes(),

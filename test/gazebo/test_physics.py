@@ -13,7 +13,7 @@ from crowdnav_occ.gazebo.scoring import SCORE, Answer, summarise_scores
 from crowdnav_occ.gazebo.stage import true_pose
 from crowdnav_occ.gazebo.topics import LIDAR_TOPICS
 from crowdnav_occ.gazebo.worlds import LIDARS, GazeboScenario
-from crowdnav_occ.perception.tracks import TRACK
+from crowdnav_occ.perception.tracking.tracks import TRACK
 from crowdnav_occ.sim.scenario import Setup
 from crowdnav_occ.sim.scene import Scene, Walker
 from crowdnav_occ.sim.world import World

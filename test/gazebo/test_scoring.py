@@ -9,7 +9,7 @@ from crowdnav_occ.evaluation.metrics import RESULT
 from crowdnav_occ.gazebo.comparison import play, run_in_2d, side_by_side
 from crowdnav_occ.gazebo.scoring import SCORE, Answer, summarise_scores
 from crowdnav_occ.gazebo.worlds import LIDARS, GazeboScenario
-from crowdnav_occ.perception.tracks import TRACK
+from crowdnav_occ.perception.tracking.tracks import TRACK
 from crowdnav_occ.sim.scenario import Setup
 from crowdnav_occ.sim.scene import Scene, Walker
 from crowdnav_occ.sim.world import World

@@ -12,7 +12,7 @@ from crowdnav_occ.gazebo.stage import TRUTH
 from crowdnav_occ.gazebo.topics import read_routes
 from crowdnav_occ.gazebo.worlds import HEIGHTS, MAX_PEOPLE, GazeboScenario
 from crowdnav_occ.geometry import distance_to_segment
-from crowdnav_occ.perception.transforms import Transform
+from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.sim.crowd import leg_offset
 from crowdnav_occ.sim.world import World
 

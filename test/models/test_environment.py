@@ -8,7 +8,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
-from crowdnav_occ.control.manoeuvres import COUNT, MANOEUVRES, STRAIGHT_ON
+from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, STRAIGHT_ON
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.sim.environment import ENVIRONMENT_ID
 from crowdnav_occ.sim.state import Outcome

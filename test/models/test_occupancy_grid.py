@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import binary_dilation
 
-from crowdnav_occ.perception.occupancy import CELLS, FRAMES, GridHistory, as_squares, cell_centres, patch_order
-from crowdnav_occ.perception.sweep import SWEEP, aim_beams
+from crowdnav_occ.perception.mapping.grids import CELLS, FRAMES, GridHistory, as_squares, cell_centres, patch_order
+from crowdnav_occ.perception.sensing.sweep import SWEEP, aim_beams
 
 
 def sweep_of(discs, stamp=0.0, pose=(0.0, 0.0, 0.0), beams=720, view=math.tau, origin=(0.0, 0.0)):

@@ -4,8 +4,14 @@ import torch
 
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.model_file import save_model
-from crowdnav_occ.networks.occupancy import LATENT_SIZE, OccupancyEncoder, OccupancyVAE, kl_from_prior, save_occupancy
-from crowdnav_occ.perception.occupancy import CELLS, FRAMES, RESOLUTION, GridHistory, as_squares, cell_centres
+from crowdnav_occ.perception.mapping.encoder import (
+    LATENT_SIZE,
+    OccupancyEncoder,
+    OccupancyVAE,
+    kl_from_prior,
+    save_occupancy,
+)
+from crowdnav_occ.perception.mapping.grids import CELLS, FRAMES, RESOLUTION, GridHistory, as_squares, cell_centres
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.world import World
 from crowdnav_occ.training.grids import GridExamples, complete_grids, drive

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crowdnav_occ.networks.predictor import Predictor
-from crowdnav_occ.networks.predictor_inputs import OWN_LEFTWARD, PAIR_LEFTWARD, PAST, TrackHistory
-from crowdnav_occ.perception.tracks import FUTURE_STEPS, MAX_TRACKS, SAMPLE_PERIOD, TRACK
+from crowdnav_occ.perception.prediction.inputs import OWN_LEFTWARD, PAIR_LEFTWARD, PAST, TrackHistory
+from crowdnav_occ.perception.prediction.predictor import Predictor
+from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, MAX_TRACKS, SAMPLE_PERIOD, TRACK
 
 TIMES = SAMPLE_PERIOD * np.arange(1, FUTURE_STEPS + 1)
 

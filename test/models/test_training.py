@@ -5,10 +5,10 @@ import torch
 from crowdnav_occ.cli import main
 from crowdnav_occ.evaluation import five_fold, hidden_people
 from crowdnav_occ.model_file import load_model
-from crowdnav_occ.networks.occupancy import OccupancyEncoder
-from crowdnav_occ.networks.predictor import Predictor, PredictorNetwork
-from crowdnav_occ.networks.predictor_inputs import HIDDEN, NEIGHBOURS, OWN_SIZE, PAIR_SIZE, SPEED, YOUTH
-from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
+from crowdnav_occ.perception.prediction.inputs import HIDDEN, NEIGHBOURS, OWN_SIZE, PAIR_SIZE, SPEED, YOUTH
+from crowdnav_occ.perception.prediction.predictor import Predictor, PredictorNetwork
+from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.world import World
 from crowdnav_occ.training.forecasting import Examples, fit, score, times_ahead

@@ -5,9 +5,9 @@ from made_scans import hits, room_cloud
 from crowdnav_occ import Odometry, Robot
 from crowdnav_occ.datatypes import Cloud
 from crowdnav_occ.errors import InputError, UnusableReading
-from crowdnav_occ.perception.clouds import MAX_CLOUD_POINTS
 from crowdnav_occ.perception.config import PerceptionConfig
 from crowdnav_occ.perception.intake import Intake
+from crowdnav_occ.perception.sensing.clouds import MAX_CLOUD_POINTS
 
 TABLE_TOP = ((2.0, -0.6, 0.7), (3.0, 0.6, 0.75))
 LAMP = ((-4.5, -0.5, 2.0), (-3.5, 0.5, 2.4))

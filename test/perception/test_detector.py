@@ -6,12 +6,12 @@ from made_scans import box, legs, scan_of
 from crowdnav_occ import Odometry, Robot
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.model_file import load_model
-from crowdnav_occ.perception.cues import CueReader
-from crowdnav_occ.perception.follower import Follower
 from crowdnav_occ.perception.intake import Intake
-from crowdnav_occ.perception.judge import Judge
 from crowdnav_occ.perception.people import people_in
 from crowdnav_occ.perception.tracker import Tracker
+from crowdnav_occ.perception.tracking.classifier import Judge
+from crowdnav_occ.perception.tracking.features import CueReader
+from crowdnav_occ.perception.tracking.multi_object import Follower
 from crowdnav_occ.training.detector import DetectorTraining, train
 
 

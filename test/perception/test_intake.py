@@ -10,8 +10,8 @@ from made_scans import box, cast, hits, legs, scan_of
 from crowdnav_occ import Odometry, Robot, Scan
 from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.perception.intake import Intake
-from crowdnav_occ.perception.occupancy import GridHistory
-from crowdnav_occ.perception.scans import MAX_SCAN_BEAMS
+from crowdnav_occ.perception.mapping.grids import GridHistory
+from crowdnav_occ.perception.sensing.scans import MAX_SCAN_BEAMS
 from crowdnav_occ.perception.tracker import Tracker
 
 STILL = Odometry(0.0, 0.0, 0.0)

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from crowdnav_occ.datatypes import Odometry
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.perception import messages
-from crowdnav_occ.perception.odometry import OdometryHistory
-from crowdnav_occ.perception.transforms import TransformBuffer
+from crowdnav_occ.perception.sensing import messages
+from crowdnav_occ.perception.sensing.odometry import OdometryHistory
+from crowdnav_occ.perception.sensing.transforms import TransformBuffer
 
 POINTS = np.random.default_rng(0).normal(size=(12, 3)).astype(np.float32)
 LAYOUTS = {  # offsets of x, y and z, their type, point_step, rows, padding after each row

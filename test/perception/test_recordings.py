@@ -7,9 +7,9 @@ import pytest
 from made_scans import hits
 
 from crowdnav_occ import Robot
+from crowdnav_occ.bags.topics import Selection
 from crowdnav_occ.datatypes import Cloud
 from crowdnav_occ.evaluation.bags.recording import Recording
-from crowdnav_occ.evaluation.bags.topics import Selection
 from crowdnav_occ.perception.intake import Intake
 from crowdnav_occ.perception.people import people_in
 from crowdnav_occ.perception.tracker import Tracker

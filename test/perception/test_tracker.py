@@ -8,10 +8,10 @@ from scipy.optimize import linear_sum_assignment
 from crowdnav_occ import Odometry, Robot
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.evaluation.tracking_error import TrackingError, measure
-from crowdnav_occ.perception.assignment import PROBLEM, solve
 from crowdnav_occ.perception.intake import Intake
 from crowdnav_occ.perception.people import people_in
 from crowdnav_occ.perception.tracker import Tracker
+from crowdnav_occ.perception.tracking.assignment import PROBLEM, solve
 
 ROOM = box(6, 4)
 STILL = Odometry(0.0, 0.0, 0.0)

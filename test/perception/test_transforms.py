@@ -6,7 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation, Slerp
 
-from crowdnav_occ.perception.transforms import IDENTITY, Transform, TransformBuffer, TransformError, TransformPending
+from crowdnav_occ.perception.sensing.transforms import (
+    IDENTITY,
+    Transform,
+    TransformBuffer,
+    TransformError,
+    TransformPending,
+)
 
 lengths, angles = st.floats(-50, 50), st.floats(-3.1, 3.1)
 mounts = st.tuples(lengths, lengths, lengths, angles, st.floats(-1.5, 1.5), angles)

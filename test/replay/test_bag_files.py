@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcap.writer import Writer as McapWriter
 
+from crowdnav_occ.bags.bag import Bag
+from crowdnav_occ.bags.storage import in_time_order
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.evaluation.bags.bag import Bag
 from crowdnav_occ.evaluation.bags.recording import Recording
-from crowdnav_occ.evaluation.bags.storage import in_time_order
 
 STORAGES = ["mcap", "sqlite3", "ros1"]
 PACKINGS = [("mcap", "storage"), ("mcap", "file"), ("sqlite3", "file"), ("sqlite3", "message")]

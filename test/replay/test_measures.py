@@ -12,8 +12,8 @@ from crowdnav_occ.evaluation import animation
 from crowdnav_occ.evaluation.drawing import RGB, Painter
 from crowdnav_occ.evaluation.frames import Frame
 from crowdnav_occ.evaluation.replay import film, measures
-from crowdnav_occ.perception.sweep import SWEEP, aim_beams
-from crowdnav_occ.perception.tracks import FORECAST, FUTURE_STEPS, SAMPLE_PERIOD
+from crowdnav_occ.perception.sensing.sweep import SWEEP, aim_beams
+from crowdnav_occ.perception.tracking.tracks import FORECAST, FUTURE_STEPS, SAMPLE_PERIOD
 
 AHEAD = SAMPLE_PERIOD * np.arange(1, FUTURE_STEPS + 1)
 

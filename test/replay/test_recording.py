@@ -7,9 +7,9 @@ import made_bags as made
 import numpy as np
 import pytest
 
+from crowdnav_occ.bags.topics import Selection
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.evaluation.bags.recording import Recording
-from crowdnav_occ.evaluation.bags.topics import Selection
 
 SCANS = made.every(0.1, 3, "/scan", made.scan)
 MOUNT = [(0.0, "/tf_static", made.mount())]

@@ -6,7 +6,7 @@ from crowdnav_occ.errors import InputError
 from crowdnav_occ.evaluation.bags.recording import Recording
 from crowdnav_occ.evaluation.replay.truth import find_truth
 from crowdnav_occ.evaluation.replay.truth_table import read_truth_table
-from crowdnav_occ.perception.transforms import Transform
+from crowdnav_occ.perception.sensing.transforms import Transform
 
 
 def seen_from(pose, time):

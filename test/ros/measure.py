@@ -11,8 +11,8 @@ import rclpy
 from tqdm import trange
 
 from crowdnav_occ.ros import NODES
-from crowdnav_occ.ros.outgoing import header_message, scan_message
-from crowdnav_occ.ros.presets import sandbox_environment
+from crowdnav_occ.ros.io.outgoing import header_message, scan_message
+from crowdnav_occ.ros.sandbox import sandbox_environment
 from ros.rig import STOP
 from ros.soak import Patrol, Soak
 from ros.stack import Stack

@@ -16,11 +16,11 @@ from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
 from crowdnav_occ import Command, Robot
-from crowdnav_occ.perception.messages import command_from, stamp_of
-from crowdnav_occ.perception.transforms import Transform
-from crowdnav_occ.ros.endpoints import subscribe
-from crowdnav_occ.ros.feed import ODOM, Feed
-from crowdnav_occ.ros.outgoing import header_message, time_message, transform_message
+from crowdnav_occ.perception.sensing.messages import command_from, stamp_of
+from crowdnav_occ.perception.sensing.transforms import Transform
+from crowdnav_occ.ros.io.endpoints import subscribe
+from crowdnav_occ.ros.io.outgoing import header_message, time_message, transform_message
+from crowdnav_occ.ros.tools.feed import ODOM, Feed
 from crowdnav_occ.sim.hardware import Lidar
 from crowdnav_occ.sim.scenario import Scenario, Setup
 from crowdnav_occ.sim.scene import Scene, outline

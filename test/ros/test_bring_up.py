@@ -14,12 +14,12 @@ from std_msgs.msg import Bool
 
 from crowdnav_occ import Cloud, Command
 from crowdnav_occ.evaluation.bags.recording import Recording
-from crowdnav_occ.perception.transforms import Transform
-from crowdnav_occ.ros.endpoints import LATCHED
-from crowdnav_occ.ros.outgoing import header_message, pose_message, scan_message
-from crowdnav_occ.ros.records import records_from, records_message
-from crowdnav_occ.ros.settings import load_settings
-from crowdnav_occ.ros.wiring import FORECASTS
+from crowdnav_occ.perception.sensing.transforms import Transform
+from crowdnav_occ.ros.io.endpoints import LATCHED
+from crowdnav_occ.ros.io.outgoing import header_message, pose_message, scan_message
+from crowdnav_occ.ros.io.records import records_from, records_message
+from crowdnav_occ.ros.io.wiring import FORECASTS
+from crowdnav_occ.settings import load_settings
 from ros.rig import START, STOP, Rig, room
 from ros.stack import CLI, START_TIMEOUT, Stack
 

@@ -9,9 +9,9 @@ import pytest
 from nav_msgs.msg import Path
 
 from crowdnav_occ import Navigator, Robot
-from crowdnav_occ.perception.messages import odometry_from, scan_from
-from crowdnav_occ.perception.transforms import Transform
-from crowdnav_occ.ros.outgoing import header_message, odometry_message, path_message, scan_message
+from crowdnav_occ.perception.sensing.messages import odometry_from, scan_from
+from crowdnav_occ.perception.sensing.transforms import Transform
+from crowdnav_occ.ros.io.outgoing import header_message, odometry_message, path_message, scan_message
 from crowdnav_occ.sim.scene import Walker
 from ros.rig import MOUNT, START, STOP, room
 

@@ -16,7 +16,7 @@ pytest.importorskip("launch_ros")
 from ament_index_python import get_packages_with_prefixes
 from sensor_msgs.msg import PointCloud2
 
-from crowdnav_occ.perception.messages import stamp_of
+from crowdnav_occ.perception.sensing.messages import stamp_of
 from crowdnav_occ.ros import SANDBOX_NAMESPACE
 from ros.rig import START, STOP, Rig
 from ros.stack import START_TIMEOUT, fresh_namespace

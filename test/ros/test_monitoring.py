@@ -14,7 +14,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from crowdnav_occ import Cloud
 from crowdnav_occ.config import read_yaml
 from crowdnav_occ.paths import shipped
-from crowdnav_occ.perception.messages import pose_from
+from crowdnav_occ.perception.sensing.messages import pose_from
 from crowdnav_occ.sim.scene import Walker
 from ros.rig import START, room
 

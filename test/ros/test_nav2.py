@@ -14,8 +14,8 @@ from nav2_msgs.action import ComputePathToPose, NavigateToPose
 from nav_msgs.msg import Path
 from rclpy.action import ActionClient, ActionServer
 
-from crowdnav_occ.perception.transforms import Transform
-from crowdnav_occ.ros.outgoing import header_message, path_message, stamped_pose
+from crowdnav_occ.perception.sensing.transforms import Transform
+from crowdnav_occ.ros.io.outgoing import header_message, path_message, stamped_pose
 from ros.rig import START, STOP, Rig, room
 from ros.stack import Stack
 

@@ -12,8 +12,8 @@ from nav_msgs.msg import Odometry
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import LaserScan, PointCloud2
 
-from crowdnav_occ.perception.messages import stamp_of
-from crowdnav_occ.ros.endpoints import NEWEST
+from crowdnav_occ.perception.sensing.messages import stamp_of
+from crowdnav_occ.ros.io.endpoints import NEWEST
 from crowdnav_occ.sim.hardware import Lidar
 from crowdnav_occ.sim.scene import Walker
 from ros.rig import START, STOP, room

@@ -6,8 +6,8 @@ from sensor_msgs.msg import PointField
 from std_msgs.msg import Header
 
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.perception.tracks import FORECAST, TRACK
-from crowdnav_occ.ros.records import records_from, records_message
+from crowdnav_occ.perception.tracking.tracks import FORECAST, TRACK
+from crowdnav_occ.ros.io.records import records_from, records_message
 
 
 def some(record, count):

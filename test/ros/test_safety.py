@@ -14,8 +14,8 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from std_msgs.msg import Bool
 
-from crowdnav_occ.perception.transforms import Transform
-from crowdnav_occ.ros.endpoints import LATCHED, NEWEST, RELIABLE
+from crowdnav_occ.perception.sensing.transforms import Transform
+from crowdnav_occ.ros.io.endpoints import LATCHED, NEWEST, RELIABLE
 from ros.rig import START, STOP, Rig
 from ros.stack import Stack
 

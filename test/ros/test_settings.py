@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from crowdnav_occ import InputError, Navigator
-from crowdnav_occ.ros.presets import Topics, preset_names
+from crowdnav_occ.presets import Topics, preset_names
 from crowdnav_occ.ros.process import prepare_ros
-from crowdnav_occ.ros.settings import RosConfig, load_settings
+from crowdnav_occ.settings import RosConfig, load_settings
 
 
 def written(tmp_path, text):

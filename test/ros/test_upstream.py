@@ -7,10 +7,10 @@ from scipy.spatial.transform import Rotation
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
-from crowdnav_occ.perception.messages import add_transforms, cloud_from
-from crowdnav_occ.perception.transforms import Transform, TransformBuffer, TransformError
-from crowdnav_occ.ros.outgoing import header_message, transform_message
-from crowdnav_occ.ros.records import records_message
+from crowdnav_occ.perception.sensing.messages import add_transforms, cloud_from
+from crowdnav_occ.perception.sensing.transforms import Transform, TransformBuffer, TransformError
+from crowdnav_occ.ros.io.outgoing import header_message, transform_message
+from crowdnav_occ.ros.io.records import records_message
 
 
 @pytest.mark.parametrize("seed", range(10))

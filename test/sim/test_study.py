@@ -9,10 +9,10 @@ from crowdnav_occ.cli import main
 from crowdnav_occ.evaluation.study.plan import Budget, plan
 from crowdnav_occ.evaluation.study.report import write_report
 from crowdnav_occ.evaluation.study.running import stored_result
-from crowdnav_occ.navigator import NavigatorConfig
-from crowdnav_occ.networks.occupancy import OccupancyEncoder
-from crowdnav_occ.networks.predictor import PlainPredictor, save_predictor
 from crowdnav_occ.paths import shipped
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
+from crowdnav_occ.perception.prediction.predictor import PlainPredictor, save_predictor
+from crowdnav_occ.settings import NavigatorConfig
 from crowdnav_occ.sim.fleet import Fleet
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.world import World

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from crowdnav_occ.control.manoeuvres import COUNT, STRAIGHT_ON
-from crowdnav_occ.networks.policy import PolicyDesign
+from crowdnav_occ.control.policy.manoeuvres import COUNT, STRAIGHT_ON
+from crowdnav_occ.control.policy.network import PolicyDesign
 from crowdnav_occ.sim.ghost import Ghosts
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.task import Task

@@ -7,10 +7,10 @@ from driving import drive
 
 from crowdnav_occ import InputError, Navigator, NavigatorConfig, Robot
 from crowdnav_occ.cli import main
-from crowdnav_occ.control.driver import INPUT_SIZES
+from crowdnav_occ.control.policy.network import PolicyDesign
+from crowdnav_occ.control.policy.scorer import INPUT_SIZES
 from crowdnav_occ.model_file import save_model
-from crowdnav_occ.networks.occupancy import OccupancyEncoder
-from crowdnav_occ.networks.policy import PolicyDesign
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.world import World

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from crowdnav_occ.control.driver import INPUT_SIZES
-from crowdnav_occ.control.features import Observation
-from crowdnav_occ.networks.policy import PolicyDesign
+from crowdnav_occ.control.policy.features import Observation
+from crowdnav_occ.control.policy.network import PolicyDesign
+from crowdnav_occ.control.policy.scorer import INPUT_SIZES
 from crowdnav_occ.training.policy_files import new_policy
 from crowdnav_occ.training.ppo import Rollout, advantages, step_worth, unroll
 

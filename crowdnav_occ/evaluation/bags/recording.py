@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
+from crowdnav_occ.bags.bag import Bag
+from crowdnav_occ.bags.faults import Faults
+from crowdnav_occ.bags.pose_source import Whereabouts
+from crowdnav_occ.bags.storage import END_OF_TIME, Entry
+from crowdnav_occ.bags.survey import survey
+from crowdnav_occ.bags.topics import NONE, Selection, find_topics
 from crowdnav_occ.datatypes import Cloud, Command, Odometry, Scan
 from crowdnav_occ.errors import InputError, UnusableReading
-from crowdnav_occ.evaluation.bags.bag import Bag
-from crowdnav_occ.evaluation.bags.faults import Faults
-from crowdnav_occ.evaluation.bags.storage import END_OF_TIME, Entry
-from crowdnav_occ.evaluation.bags.survey import survey
-from crowdnav_occ.evaluation.bags.topics import NONE, Selection, find_topics
-from crowdnav_occ.evaluation.bags.whereabouts import Whereabouts
-from crowdnav_occ.perception.messages import command_from, frame_of, pose_from, reading_from
-from crowdnav_occ.perception.transforms import Transform
+from crowdnav_occ.perception.sensing.messages import command_from, frame_of, pose_from, reading_from
+from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.robot import Mount
 
 PATIENCE = 10**9  # ns of bag time that a reading waits for its odometry and transforms

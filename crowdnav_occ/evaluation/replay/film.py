@@ -13,8 +13,8 @@ from crowdnav_occ.datatypes import Command
 from crowdnav_occ.evaluation.frames import Frame
 from crowdnav_occ.geometry import clamp
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sweep import clear_range
-from crowdnav_occ.perception.tracks import FUTURE_STEPS
+from crowdnav_occ.perception.sensing.sweep import clear_range
+from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS
 
 MAX_BYTES = 8_000_000
 ROUTE_POINTS = 40

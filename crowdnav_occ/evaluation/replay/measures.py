@@ -12,8 +12,8 @@ from crowdnav_occ.datatypes import Command
 from crowdnav_occ.evaluation.clear_mot import ClearMot
 from crowdnav_occ.evaluation.frames import Frame
 from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sweep import free_beyond
-from crowdnav_occ.perception.tracks import SAMPLE_PERIOD
+from crowdnav_occ.perception.sensing.sweep import free_beyond
+from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
 HORIZONS = (0.5, 1.0, 2.0, 3.0)  # s
 FORECAST_SPACING = 0.5  # s between the forecasts that are scored; closer ones say much the same

@@ -18,8 +18,9 @@ from crowdnav_occ.evaluation.frames import Frame
 from crowdnav_occ.evaluation.replay import measures
 from crowdnav_occ.evaluation.replay.film import Film
 from crowdnav_occ.evaluation.replay.truth import Truth
-from crowdnav_occ.navigator import Navigator, NavigatorConfig
+from crowdnav_occ.navigator import Navigator
 from crowdnav_occ.robot import Robot
+from crowdnav_occ.settings import NavigatorConfig
 
 TRACK_COLUMNS = "time,stamp,id,x,y,vx,vy,radius,hidden,distance"
 TRUE_RADIUS = 0.3  # m, only for drawing

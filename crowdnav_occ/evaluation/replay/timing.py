@@ -14,8 +14,8 @@ from crowdnav_occ.datatypes import Odometry, Scan
 from crowdnav_occ.evaluation.bags.recording import Recording
 from crowdnav_occ.evaluation.replay.report import write_outputs
 from crowdnav_occ.evaluation.replay.session import Replay
-from crowdnav_occ.navigator import NavigatorConfig
 from crowdnav_occ.robot import Robot
+from crowdnav_occ.settings import NavigatorConfig
 from crowdnav_occ.sim.drivers import orca_commands
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.world import World

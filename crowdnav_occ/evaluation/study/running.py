@@ -17,8 +17,8 @@ from crowdnav_occ.evaluation.metrics import summarise
 from crowdnav_occ.evaluation.study.plan import Run
 from crowdnav_occ.files import replacing
 from crowdnav_occ.model_file import model_path
-from crowdnav_occ.navigator import ModelFiles, NavigatorConfig
-from crowdnav_occ.networks.predictor import PlainPredictor, save_predictor
+from crowdnav_occ.perception.prediction.predictor import PlainPredictor, save_predictor
+from crowdnav_occ.settings import ModelFiles, NavigatorConfig
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.training import occupancy, policy
 from crowdnav_occ.training.journal import learning_curve, source_commit

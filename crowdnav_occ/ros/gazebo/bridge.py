@@ -10,9 +10,9 @@ from crowdnav_occ.datatypes import Command
 from crowdnav_occ.gazebo.install import find_gazebo
 from crowdnav_occ.gazebo.topics import COMMANDS, command_fields, read_routes
 from crowdnav_occ.gazebo.transport import connected
-from crowdnav_occ.perception.messages import command_from
-from crowdnav_occ.ros.endpoints import RELIABLE, Mailbox
+from crowdnav_occ.perception.sensing.messages import command_from
 from crowdnav_occ.ros.gazebo.messages import TO_ROS
+from crowdnav_occ.ros.io.endpoints import RELIABLE, Mailbox
 
 _QUEUE = 10  # as ros_gz_bridge's
 

@@ -22,17 +22,17 @@ from crowdnav_occ.gazebo.lockstep import Lockstep
 from crowdnav_occ.gazebo.scoring import Answer
 from crowdnav_occ.gazebo.stage import believed_pose, true_pose
 from crowdnav_occ.gazebo.topics import LIDAR_TOPICS
-from crowdnav_occ.perception.transforms import Transform
+from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros import NODES
-from crowdnav_occ.ros.endpoints import LATCHED, RELIABLE, Mailbox
 from crowdnav_occ.ros.gazebo.bridge import Bridge
 from crowdnav_occ.ros.gazebo.messages import mount_message
 from crowdnav_occ.ros.host import start_nodes
-from crowdnav_occ.ros.outgoing import header_message, pose_message, stamped_pose, time_message, transform_message
-from crowdnav_occ.ros.recorder import Recorder
-from crowdnav_occ.ros.records import records_from
-from crowdnav_occ.ros.settings import Settings
-from crowdnav_occ.ros.wiring import TRACKS
+from crowdnav_occ.ros.io.endpoints import LATCHED, RELIABLE, Mailbox
+from crowdnav_occ.ros.io.outgoing import header_message, pose_message, stamped_pose, time_message, transform_message
+from crowdnav_occ.ros.io.records import records_from
+from crowdnav_occ.ros.io.wiring import TRACKS
+from crowdnav_occ.ros.tools.recorder import Recorder
+from crowdnav_occ.settings import Settings
 
 _TRUTH, _STATUS = "ground_truth/people", "crowdnav/status"
 _GUARDED = tuple(Status[code.name].value for code in Code if code >= Code.OBSTACLE)

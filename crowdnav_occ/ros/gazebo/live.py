@@ -7,8 +7,8 @@ from tf2_msgs.msg import TFMessage
 
 from crowdnav_occ.gazebo.live import play
 from crowdnav_occ.gazebo.worlds import GazeboScenario
-from crowdnav_occ.ros.endpoints import LATCHED
 from crowdnav_occ.ros.gazebo.messages import mount_message
+from crowdnav_occ.ros.io.endpoints import LATCHED
 
 
 def run_world(scenario: GazeboScenario, seed: int, gui: bool, partition: str, check: Callable[[], None]) -> None:

@@ -15,8 +15,8 @@ from crowdnav_occ.datatypes import Odometry, Scan
 from crowdnav_occ.gazebo.models import pose_of
 from crowdnav_occ.gazebo.transport import header_entry
 from crowdnav_occ.gazebo.worlds import HEIGHTS
-from crowdnav_occ.perception.transforms import Transform
-from crowdnav_occ.ros.outgoing import header_message, odometry_message, scan_message, transform_message
+from crowdnav_occ.perception.sensing.transforms import Transform
+from crowdnav_occ.ros.io.outgoing import header_message, odometry_message, scan_message, transform_message
 
 LIDAR_FRAME = "robot/base_link/lidar"  # Gazebo names it after the model, the link and the sensor
 

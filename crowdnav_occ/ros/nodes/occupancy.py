@@ -4,11 +4,11 @@ import numpy as np
 from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
 
-from crowdnav_occ.networks.occupancy import OccupancyEncoder
-from crowdnav_occ.ros.outgoing import grid_message
-from crowdnav_occ.ros.rehearsal import rehearsal_sweeps
-from crowdnav_occ.ros.sensors import Reading
-from crowdnav_occ.ros.wiring import Outlet, Wiring, latent_link
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
+from crowdnav_occ.ros.io.outgoing import grid_message
+from crowdnav_occ.ros.io.sensors import Reading
+from crowdnav_occ.ros.io.wiring import Outlet, Wiring, latent_link
+from crowdnav_occ.ros.nodes.warm_up import rehearsal_sweeps
 
 
 class OccupancyNode(Node):

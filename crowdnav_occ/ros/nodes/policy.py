@@ -17,17 +17,17 @@ from crowdnav_occ.control.pilot import Pilot
 from crowdnav_occ.control.status import Status
 from crowdnav_occ.datatypes import Odometry
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.networks.occupancy import OccupancyEncoder
-from crowdnav_occ.ros.base import STOP, Base
-from crowdnav_occ.ros.briefing import Briefer, Briefing
-from crowdnav_occ.ros.endpoints import LATCHED, RELIABLE, subscribe
-from crowdnav_occ.ros.goals import Goals
-from crowdnav_occ.ros.lifecycle import ManagedNode
-from crowdnav_occ.ros.markers import Sketch
-from crowdnav_occ.ros.monitor import ERROR, OK, REPORT_PERIOD, WARN, Monitor
-from crowdnav_occ.ros.outgoing import path_message
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
+from crowdnav_occ.ros.io.base import STOP, Base
+from crowdnav_occ.ros.io.endpoints import LATCHED, RELIABLE, subscribe
+from crowdnav_occ.ros.io.goals import Goals
+from crowdnav_occ.ros.io.markers import Sketch
+from crowdnav_occ.ros.io.monitor import ERROR, OK, REPORT_PERIOD, WARN, Monitor
+from crowdnav_occ.ros.io.outgoing import path_message
+from crowdnav_occ.ros.io.synchroniser import Briefer, Briefing
+from crowdnav_occ.ros.io.wiring import Outlet, Wiring, filled
+from crowdnav_occ.ros.nodes.lifecycle import ManagedNode
 from crowdnav_occ.ros.parameters import SPEED_CAP, with_parameter
-from crowdnav_occ.ros.wiring import Outlet, Wiring, filled
 
 
 class PolicyNode(ManagedNode):
@@ -177,7 +177,7 @@ class PolicyNode(ManagedNode):
                 raise InputError("ros.use_planner needs the nav2_msgs package")
             self.get_logger().info("nav2_msgs is not installed, so there is no navigate_to_pose action")
             return
-        from crowdnav_occ.ros.nav2 import NavigateServer, Planner
+        from crowdnav_occ.ros.io.nav2 import NavigateServer, Planner
 
         NavigateServer(self, self._sensors, self._goals, lambda: self.active, self._settings.robot.max_speed)
         if self._settings.ros.use_planner:

@@ -5,10 +5,10 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.networks.predictor import Predictor
-from crowdnav_occ.ros.outgoing import seconds_of
-from crowdnav_occ.ros.rehearsal import rehearsal_tracks
-from crowdnav_occ.ros.wiring import FORECASTS, TRACKS, Wiring, filled, padded
+from crowdnav_occ.perception.prediction.predictor import Predictor
+from crowdnav_occ.ros.io.outgoing import seconds_of
+from crowdnav_occ.ros.io.wiring import FORECASTS, TRACKS, Wiring, filled, padded
+from crowdnav_occ.ros.nodes.warm_up import rehearsal_tracks
 
 
 class PredictorNode(Node):

@@ -5,13 +5,13 @@ from geometry_msgs.msg import PoseArray
 from rclpy.node import Node
 
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.perception.messages import frame_of, positions_from, stamp_of
+from crowdnav_occ.perception.sensing.messages import frame_of, positions_from, stamp_of
+from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.perception.tracker import Tracker
-from crowdnav_occ.perception.transforms import Transform
-from crowdnav_occ.ros.endpoints import subscribe
-from crowdnav_occ.ros.rehearsal import rehearsal_sweeps
-from crowdnav_occ.ros.sensors import Reading
-from crowdnav_occ.ros.wiring import TRACKS, Backlog, Wiring, filled
+from crowdnav_occ.ros.io.endpoints import subscribe
+from crowdnav_occ.ros.io.sensors import Reading
+from crowdnav_occ.ros.io.wiring import TRACKS, Backlog, Wiring, filled
+from crowdnav_occ.ros.nodes.warm_up import rehearsal_sweeps
 
 
 class TrackerNode(Node):

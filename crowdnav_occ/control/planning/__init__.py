@@ -1,0 +1,1 @@
+"""Where to head for: along a global path, round walls and out of dead ends."""

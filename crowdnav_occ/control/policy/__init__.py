@@ -1,0 +1,1 @@
+"""The learned policy, its inputs and its actions."""

@@ -1,0 +1,152 @@
+"""The policy: attention over people, fused with the robot's state and the occupancy latent, then a GRU."""
+
+import math
+from typing import Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from crowdnav_occ.config import Config
+from crowdnav_occ.perception.mapping.encoder import LATENT_SIZE, GridEncoder, grid_decoder
+from crowdnav_occ.perception.mapping.grids import CELLS
+
+
+class PolicyDesign(Config):
+    """Which branches a policy has. The defaults are the shipped policy's."""
+
+    motion: bool = Field(default=True, description="attend to tracked people")
+    occupancy: Literal["latent", "decoded", "none"] = Field(
+        default="latent", description="how the occupancy history enters: latent, decoded (and re-encoded) or none"
+    )
+    outlook: bool = Field(default=True, description="score each manoeuvre by where it would lead")
+    width: int = Field(default=32, ge=8, le=512, description="of the attention layers")
+    hidden: int = Field(default=64, ge=8, le=1024, description="of the GRU")
+    judges: int = Field(default=32, ge=4, le=256, description="hidden units that judge each manoeuvre's outlook")
+
+
+class MotionBranch(nn.Module):
+    """An MLP for each person, self-attention among them, and one summary under a query from the robot."""
+
+    def __init__(self, person_features: int, width: int) -> None:
+        super().__init__()
+        self.embed = nn.Sequential(*_dense(person_features, width), *_dense(width, width))
+        # With one head, the keys' and values' projections fold into the query's and into the next layer.
+        self.person_query = nn.Linear(width, width, bias=False)
+        self.context = nn.Linear(width, width)
+        self.robot_query = nn.Linear(width, width)
+        self.scale = 1 / math.sqrt(width)
+
+    def forward(self, robot: Tensor, people: Tensor) -> tuple[Tensor, Tensor]:
+        """The summary (n, width) and its attention weights (n, people), which are 0 on padding."""
+        present = people[:, None, :, 0]
+        mask = (present - 1) * 1e4
+        rows = self.embed(people.flatten(0, 1))  # flat, so that the ReLUs can work in place
+        embedded = rows.view(len(people), -1, rows.shape[1])
+        mutual = torch.baddbmm(mask, self.person_query(embedded), embedded.transpose(1, 2), alpha=self.scale)
+        context = (rows + self.context(_softmax(mutual).bmm(embedded).view_as(rows)).relu_()).view_as(embedded)
+        relevance = (self.robot_query(robot)[:, None] * context).sum(2) * self.scale + mask[:, 0]
+        weights = _softmax(relevance) * present[:, 0]
+        return (weights[:, :, None] * context).sum(1), weights
+
+
+class Reencoder(nn.Module):
+    """The paper's other interface: the VAE's frozen decoder, then strided convolutions that learn with the policy."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.decoder = grid_decoder().requires_grad_(False)
+        self.cnn = GridEncoder(CELLS, frames=1, patch_width=8, block_width=16, width=64)
+        self.size = LATENT_SIZE
+
+    def forward(self, latent: Tensor) -> Tensor:
+        return self.cnn(self.decoder(latent).sigmoid_())[:, : self.size]
+
+
+def _dense(inputs: int, outputs: int) -> tuple[nn.Module, nn.Module]:
+    return nn.Linear(inputs, outputs), nn.ReLU(inplace=True)
+
+
+def _softmax(scores: Tensor) -> Tensor:
+    """Over the last axis. On the CPU, torch's own is slow for an axis this short."""
+    weights = (scores - scores.detach().amax(-1, keepdim=True)).clamp_min(-30.0).exp()
+    return weights / weights.sum(-1, keepdim=True)
+
+
+class Policy(nn.Module):
+    """Scores the manoeuvres and estimates the return. `sizes` are those of the inputs; see `forward`.
+
+    `prior` is the first worth of each outlook feature. `shapes` (any number, manoeuvres) are smooth functions of
+    the manoeuvres' velocities: without an outlook, they let what is learned of one manoeuvre carry to its neighbours.
+    """
+
+    def __init__(self, design: PolicyDesign, sizes: dict[str, int], prior: Tensor, shapes: Tensor) -> None:
+        super().__init__()
+        width, hidden, features, judged = design.width, design.hidden, sizes["outlook"], design.judges
+        self.uses_motion, self.uses_outlook = design.motion, design.outlook
+        self.uses_occupancy = design.occupancy != "none"
+        self.robot = nn.Sequential(*_dense(sizes["robot"], width))
+        self.occupancy = Reencoder() if design.occupancy == "decoded" else nn.Identity()
+        self.motion = MotionBranch(sizes["person"], width)
+        self.fuse = nn.Sequential(*_dense(2 * width + sizes["latent"] + 2 * features, hidden))
+        self.gru = nn.GRUCell(hidden, hidden)
+        self.trunk = nn.Sequential(*_dense(2 * hidden, hidden))
+        self.critic = nn.Sequential(*_dense(2 * hidden, hidden), nn.Linear(hidden, 1))
+        # The state sets a score for each manoeuvre, and the weights by which its outlook is judged.
+        self.actor = nn.Linear(hidden, sizes["manoeuvres"] + features + 2 * judged)
+        self.judge = nn.Linear(features, judged, bias=False)
+        # Corrects the critic from the outlook of the favoured manoeuvres. It starts silent, so a file may lack it.
+        reading = *_dense(2 * hidden + features + judged, 2 * hidden), *_dense(2 * hidden, hidden)
+        self.review = nn.Sequential(*reading, verdict := nn.Linear(hidden, 1, bias=False))
+        self.splits = [sizes["manoeuvres"], features, judged, judged]
+        self.prior = nn.Parameter(prior.clone(), requires_grad=False)
+        self.shapes = shapes
+        with torch.no_grad():
+            self.actor.weight.mul_(0.05)
+            self.actor.bias.zero_()
+            verdict.weight.zero_()
+            self.judge.weight.mul_(3.0)
+
+    def perceive(self, robot: Tensor, people: Tensor, outlook: Tensor, latent: Tensor) -> tuple[Tensor, Tensor]:
+        """The GRU's input and the attention on each person."""
+        state = self.robot(robot)
+        if self.uses_motion:
+            motion, attention = self.motion(state, people)
+        else:
+            motion, attention = torch.zeros_like(state), torch.zeros_like(people[:, :, 0])
+        if self.uses_outlook:
+            promising = self.prior.expand(len(outlook), 1, -1).bmm(outlook).softmax(2)
+            prospects = torch.cat([promising.bmm(outlook.transpose(1, 2))[:, 0], outlook.mean(2)], 1)
+        else:
+            prospects = outlook.new_zeros(len(outlook), 2 * outlook.shape[1])
+        occupancy = self.occupancy(latent) if self.uses_occupancy else torch.zeros_like(latent)
+        return self.fuse(torch.cat([state, motion, 0.3 * occupancy, 2 * prospects], 1)), attention
+
+    def decide(self, fused: Tensor, hidden: Tensor, outlook: Tensor) -> tuple[Tensor, Tensor]:
+        """The manoeuvres' logits and the value."""
+        state = torch.cat([fused, hidden], 1)
+        value = self.critic(state)
+        logits, weights, bias, gain = self.actor(self.trunk(state)).split(self.splits, 1)
+        if self.uses_outlook:
+            # As batched products, these take a third of the time that broadcasting does.
+            judged = torch.baddbmm(bias[:, :, None], self.judge.weight.expand(len(outlook), -1, -1), outlook).relu_()
+            linear = torch.baddbmm(logits[:, None], (self.prior + 4 * weights)[:, None], outlook)
+            logits = torch.baddbmm(linear, gain[:, None], judged, alpha=2)[:, 0]
+            favour = (0.5 * logits.detach()).softmax(1)[:, None]
+            favoured = [favour.bmm(outlook.transpose(1, 2))[:, 0], favour.bmm(judged.transpose(1, 2))[:, 0]]
+            value = value + self.review(torch.cat([state, 3 * favoured[0], favoured[1]], 1))
+        else:
+            logits = logits + 4 * weights[:, : len(self.shapes)] @ self.shapes.to(weights.device)
+        return logits, value[:, 0]
+
+    def forward(
+        self, robot: Tensor, people: Tensor, outlook: Tensor, latent: Tensor, hidden: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """One step for n robots: logits (n, manoeuvres), value (n), the next hidden state and attention (n, people).
+
+        robot (n, robot), people (n, people, person), outlook (n, outlook, manoeuvres), latent (n, latent).
+        """
+        fused, attention = self.perceive(robot, people, outlook, latent)
+        hidden = self.gru(fused, hidden)
+        logits, value = self.decide(fused, hidden, outlook)
+        return logits, value, hidden, attention

@@ -1,1 +1,0 @@
-"""The learned stages and their model files."""

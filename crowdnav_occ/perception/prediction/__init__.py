@@ -1,0 +1,1 @@
+"""Each track's future."""

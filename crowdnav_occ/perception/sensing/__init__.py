@@ -1,0 +1,1 @@
+"""Readings placed in the base frame, each with what it proves free."""

@@ -1,0 +1,78 @@
+"""The `simulator` node: one simulated robot in real time, which obeys `cmd_vel`."""
+
+import math
+
+from geometry_msgs.msg import PoseArray, Twist, TwistStamped
+
+from crowdnav_occ.control.status import Status
+from crowdnav_occ.datatypes import Command
+from crowdnav_occ.perception.sensing.messages import Message, command_from
+from crowdnav_occ.perception.sensing.transforms import Transform
+from crowdnav_occ.ros.io.endpoints import RELIABLE, subscribe
+from crowdnav_occ.ros.io.outgoing import header_message, pose_message
+from crowdnav_occ.ros.io.wiring import Outlet
+from crowdnav_occ.ros.tools.feed import ODOM, Feed
+from crowdnav_occ.sim.world import World
+
+BASE_TIMEOUT = 0.5  # s without a command before the wheels stop, as on a real base
+LIDAR_HEIGHT = 0.2  # m
+
+
+class Simulator(Feed):
+    """The crowd stands still until the nodes are ready and have been given the scene's goal.
+
+    `verdict` is None until that goal has ended; the robot then takes further goals, as from RViz.
+    """
+
+    def __init__(self, world: World, stamped_commands: bool) -> None:
+        super().__init__("simulator")
+        self._world, self._command, self._commanded = world, Command(), -math.inf
+        self._truth = Outlet(self, PoseArray, "ground_truth/people")
+        self._started = self._touching = False
+        self.contacts = 0
+        self.verdict: str | None = None
+        self.arrived = False
+        self.publish_mount(Transform(*world.setups[0].robot.lidar_mount[:2], LIDAR_HEIGHT))
+        subscribe(self, TwistStamped if stamped_commands else Twist, "cmd_vel", self._take_command, RELIABLE)
+        world.obey(Command())  # loads the kernels, which would otherwise hold up the first scans
+        self.create_timer(world.setups[0].lidar.period, self._step)
+
+    def _now(self) -> float:
+        return self.get_clock().now().nanoseconds / 1e9
+
+    def _take_command(self, message: Message) -> None:
+        self._command, self._commanded, self._started = command_from(message), self._now(), True
+
+    def _step(self) -> None:
+        now, world = self._now(), self._world
+        if self._started:
+            world.obey(self._command if now - self._commanded < BASE_TIMEOUT else Command())
+            self._judge()
+        scan, odometry = world.reading()
+        self.publish_odometry(now, odometry)
+        self.publish_reading(now, scan)
+        self._truth.offer(lambda: self._people(now))
+        if not self._started and self.status == Status.NO_GOAL:
+            x, y = world.goals()[0]
+            self.publish_goal(now, Transform.planar(x, y, math.atan2(y - odometry.y, x - odometry.x)))
+
+    def _judge(self) -> None:
+        episode = self._world.episodes[0]
+        touching = bool(min(episode["person_gap"], episode["obstacle_gap"]) < 0)
+        self.contacts, self._touching = self.contacts + (touching and not self._touching), touching
+        ended = self.status in (Status.ARRIVED, Status.UNREACHABLE) or episode["time"] > episode["time_limit"]
+        if ended and self.verdict is None:
+            self.arrived = self.status == Status.ARRIVED
+            outcome = "reached the goal" if self.arrived else f"did not reach the goal ({self.status})"
+            self.verdict = (
+                f"{outcome} after {episode['time']:.1f} s and {episode['path_length']:.1f} m "
+                f"among {episode['people']} people; contacts: {self.contacts}"
+            )
+            self.get_logger().info(self.verdict)
+
+    def _people(self, stamp: float) -> PoseArray:
+        people = self._world.people[:, : self._world.episodes["people"][0]]
+        (xs,), (ys,) = self._world.to_odometry(people["x"], people["y"])
+        xs[people["id"][0] == 0] = math.nan  # keeps the place of someone who is absent
+        poses = [pose_message(Transform(x, y)) for x, y in zip(xs, ys, strict=True)]
+        return PoseArray(header=header_message(stamp, ODOM), poses=poses)

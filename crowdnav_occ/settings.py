@@ -1,0 +1,73 @@
+"""Everything that a preset, a robot's YAML or a ROS parameter can set."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from crowdnav_occ.config import Config
+from crowdnav_occ.control.config import ControlConfig
+from crowdnav_occ.errors import InputError
+from crowdnav_occ.perception.config import PerceptionConfig
+from crowdnav_occ.presets import DEFAULT_PRESET, Topics, read_robot
+from crowdnav_occ.robot import Robot
+
+
+class ModelFiles(Config):
+    """Models to use in place of the shipped ones."""
+
+    detector: Path | None = Field(default=None, description="detector model file")
+    predictor: Path | None = Field(default=None, description="predictor model file")
+    occupancy: Path | None = Field(default=None, description="occupancy model file")
+    policy: Path | None = Field(default=None, description="policy model file")
+
+
+class NavigatorConfig(Config):
+    perception: PerceptionConfig = PerceptionConfig()
+    control: ControlConfig = ControlConfig()
+    models: ModelFiles = ModelFiles()
+
+
+class RosConfig(Config):
+    lidar: Literal["scan", "points", "either"] = Field(
+        default="scan", description="the topic to read; either suits a robot that publishes only one"
+    )
+    stamped_commands: bool = Field(default=False, description="send TwistStamped instead of Twist")
+    command_rate: float = Field(default=25.0, ge=20, le=100, description="Hz at which the last command is repeated")
+    stop_turn_rate: float = Field(
+        default=0.0, ge=0, le=0.01, description="rad/s sent with a stop, for a driver that drops all-zero commands"
+    )
+    input_timeout: float = Field(
+        default=0.35, ge=0.05, le=10, description="s without a scan, odometry, latent or forecast before it stops"
+    )
+    transform_timeout: float = Field(
+        default=0.35, ge=0.05, le=60, description="s without a transform that is in use before it stops"
+    )
+    max_stamp_offset: float = Field(
+        default=0.4, ge=0.01, le=2, description="s that a scan's or odometry's stamp may differ from the clock"
+    )
+    use_arrival_time: bool = Field(
+        default=False, description="ignore the stamps of scans and odometry, for sensors with a clock of their own"
+    )
+    external_detections: bool = Field(default=False, description="track the `detections` topic's people instead")
+    use_planner: bool = Field(default=False, description="ask Nav2's planner server for a path to each goal")
+    autostart: bool = Field(default=True, description="the policy node configures and activates itself")
+
+
+class Settings(NavigatorConfig):
+    robot: Robot = Robot()
+    ros: RosConfig = RosConfig()
+    topics: Topics = Topics()
+
+    def sandboxed(self) -> "Settings":
+        """For a simulated or replayed robot, which has the same limits but none of the real one's equipment."""
+        plain = {"lidar": "either", "use_arrival_time": False, "external_detections": False, "use_planner": False}
+        return self.updated({"robot": {"lidar_mount": Robot().lidar_mount}, "ros": plain})
+
+
+def load_settings(preset_or_yaml: str | None = None) -> Settings:
+    values = read_robot(preset_or_yaml or DEFAULT_PRESET)
+    try:
+        return Settings().updated(values)
+    except InputError as error:
+        raise InputError(f"{preset_or_yaml}: {error}") from None
