@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crowdnav_occ.datatypes import Cloud, Command, Decision, Odometry, Person, Scan
+    from crowdnav_occ.datatypes import Cloud, Command, Decision, KeepOut, Odometry, Person, Scan
     from crowdnav_occ.errors import InputError
     from crowdnav_occ.navigator import Navigator
     from crowdnav_occ.robot import Robot
@@ -16,6 +16,7 @@ __all__ = [
     "Command",
     "Decision",
     "InputError",
+    "KeepOut",
     "Navigator",
     "NavigatorConfig",
     "Odometry",

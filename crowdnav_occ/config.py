@@ -13,6 +13,7 @@ from ruamel.yaml import YAML, YAMLError
 from crowdnav_occ.errors import InputError
 
 MAX_YAML_BYTES = 1_000_000
+_ALTERNATIVES = (("radius", "footprint"), ("footprint", "radius"))  # a robot has one shape, so a change displaces it
 
 
 class Config(pydantic.BaseModel):
@@ -56,6 +57,9 @@ def _explain(config: type[Config], error: Any) -> str:
 def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """`base` with `changes` laid over it, group by group."""
     merged = dict(base)
+    for given, displaced in _ALTERNATIVES:
+        if changes.get(given) and changes[given] != "[]" and displaced not in changes:
+            merged.pop(displaced, None)
     for key, value in changes.items():
         if isinstance(base.get(key), dict) and (value is None or isinstance(value, dict)):
             value = merge(base[key], value or {})  # a group whose lines are all commented out reads as None

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
+Mount = tuple[float, float, float, float, float, float]  # x y z roll pitch yaw of a lidar in the base frame
+
 
 @dataclass(frozen=True)
 class Scan:
@@ -15,6 +17,10 @@ class Scan:
     angle_increment: float
     range_min: float
     range_max: float
+    time_increment: float = 0.0  # s between beams
+    time_offset: float = 0.0  # s from `stamp` to the first beam; negative where a driver stamps the last
+    mount: Mount | None = None  # by default the robot's `lidar_mount`
+    name: str = ""  # tells several lidars apart, and names this one in a status; by default its mount does
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,9 @@ class Cloud:
 
     stamp: float
     points: ArrayLike
+    times: ArrayLike | None = None  # of each point, s after `stamp`
+    mount: Mount | None = None
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,15 @@ class Odometry:
     vx: float = 0.0
     vy: float = 0.0
     wz: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class KeepOut:
+    """Where the robot must not go: `cells[row, column]` is true there. Columns run along x, as in an OccupancyGrid."""
+
+    cells: ArrayLike
+    resolution: float  # m
+    origin: tuple[float, float, float] = (0.0, 0.0, 0.0)  # x y yaw of cell (0, 0)'s corner, in the odometry frame
 
 
 @dataclass(frozen=True)
@@ -55,6 +73,7 @@ class Person:
     y: float
     vx: float
     vy: float
+    probability: float = 1.0  # that it is a person
 
 
 @dataclass(frozen=True)
@@ -65,3 +84,5 @@ class Decision:
     people: tuple[Person, ...]
     guarded: bool  # the command is not the network's own
     status: str  # why it is doing that; a `Status`, or the fault in the input
+    wanted: Command | None = None  # the policy's own command, where the guard has changed it
+    cause: tuple[float, float] | None = None  # where the thing is that made it do so, in the odometry frame

@@ -17,6 +17,7 @@ Record = Any  # one element of a structured array, whose fields a kernel reads a
 
 # Lets loops vectorise while NaN and infinity keep their meaning, which ranges rely on.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parent
 
 
@@ -35,7 +36,7 @@ def _compile(function: Function, **options: Any) -> Function:
     folder = Path(configured or user_cache_path("crowdnav_occ")) / _fingerprint(Path(function.__code__.co_filename))
     numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
     except RuntimeError:  # Numba's way to say that it can write nowhere
         raise InputError(
             f"{folder.parent} cannot be written: set NUMBA_CACHE_DIR to a folder for the kernels"

@@ -27,7 +27,7 @@ def _navigator(robot):
 def fresh_navigator(robot=WHEELED):
     navigator = _navigator(robot)
     navigator.reset()
-    navigator.pilot.speed_cap = 10.0
+    navigator.speed_cap = 10.0
     return navigator
 
 

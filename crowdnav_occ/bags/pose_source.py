@@ -6,11 +6,10 @@ import re
 from crowdnav_occ.bags.bag import Bag
 from crowdnav_occ.bags.survey import Survey
 from crowdnav_occ.bags.topics import Topics
-from crowdnav_occ.datatypes import Odometry
+from crowdnav_occ.datatypes import Mount, Odometry
 from crowdnav_occ.perception.sensing.messages import add_transforms, odometry_from, stamp_of, transform_from
 from crowdnav_occ.perception.sensing.odometry import MAX_EXTRAPOLATION, OdometryHistory
 from crowdnav_occ.perception.sensing.transforms import IDENTITY, Transform, TransformError, TransformPending
-from crowdnav_occ.robot import Mount
 
 VELOCITY_SPAN = 0.1  # s over which poses from the transforms are differenced
 ODOMETRY_SPACING = 0.025  # s; interpolating over this errs by under a millimetre, so closer samples are skipped

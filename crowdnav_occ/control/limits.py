@@ -1,43 +1,63 @@
 """A robot's limits as a record that kernels can read."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from crowdnav_occ.footprint import Footprint, footprint_of
 from crowdnav_occ.geometry import clamp, length
-from crowdnav_occ.jit import Record, inline_kernel, kernel
+from crowdnav_occ.jit import inline_kernel, kernel
+from crowdnav_occ.records import Record, dtype_of
 from crowdnav_occ.robot import Robot
 
 
-class Limits(NamedTuple):
+class Limits(Record):
+    """The fields of `Robot`."""
+
     holonomic: bool
-    radius: float
     max_speed: float
     max_reverse_speed: float
     max_turn_rate: float
     max_acceleration: float
     max_turn_acceleration: float
     command_delay: float
+    radius: float  # circumscribed
+    footprint: Footprint
 
 
-LIMITS = np.dtype(list(Limits.__annotations__.items()), align=True)
+LIMITS = dtype_of(Limits)
 
 
+class LocalLimits(NamedTuple):
+    """Limits as plain values, which the compiler knows that no loop changes."""
+
+    holonomic: bool
+    max_speed: float
+    max_reverse_speed: float
+    max_turn_rate: float
+    max_acceleration: float
+    max_turn_acceleration: float
+
+
+AnyLimits = Limits | LocalLimits
+
+
+@lru_cache(maxsize=64)
 def limits_of(robot: Robot) -> Limits:
-    return Limits(robot.drive == "holonomic", *(getattr(robot, name) for name in Limits._fields[1:]))
+    values = (getattr(robot, name) for name in (*LocalLimits._fields[1:], "command_delay", "circumscribed_radius"))
+    return np.array([(robot.drive == "holonomic", *values, footprint_of(robot))], LIMITS)[0]
 
 
 @kernel
-def local_limits(record: Record) -> Limits:
-    """A `LIMITS` record as plain values, which the compiler knows that no loop changes."""
-    speeds = record.max_speed, record.max_reverse_speed, record.max_turn_rate
-    accelerations = record.max_acceleration, record.max_turn_acceleration
-    return Limits(record.holonomic, record.radius, *speeds, *accelerations, record.command_delay)
+def local_limits(limits: Limits) -> LocalLimits:
+    speeds = limits.max_speed, limits.max_reverse_speed, limits.max_turn_rate
+    return LocalLimits(limits.holonomic, *speeds, limits.max_acceleration, limits.max_turn_acceleration)
 
 
 @inline_kernel
 def accelerate(
-    limits: Record, now: tuple[float, float, float], wanted: tuple[float, float, float], dt: float
+    limits: AnyLimits, now: tuple[float, float, float], wanted: tuple[float, float, float], dt: float
 ) -> tuple[float, float, float]:
     """The velocity (vx, vy, wz) nearest to `wanted` that the base can reach from `now` in `dt` seconds."""
     dx, dy = wanted[0] - now[0], wanted[1] - now[1]
@@ -47,7 +67,7 @@ def accelerate(
 
 
 @inline_kernel
-def within_limits(limits: Record, velocity: tuple[float, float, float]) -> tuple[float, float, float]:
+def within_limits(limits: AnyLimits, velocity: tuple[float, float, float]) -> tuple[float, float, float]:
     """`velocity`, slowed along its own direction until the base allows it."""
     vx, vy = velocity[0], velocity[1] if limits.holonomic else 0.0
     share = min(1.0, limits.max_speed / (length(vx, vy) + 1e-12))

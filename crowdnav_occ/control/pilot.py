@@ -32,7 +32,7 @@ def fit_to_range(robot: Robot, trained: dict[str, Sequence[float]]) -> Robot:
     """The robot as a policy may drive it: capped where that is safe, refused where it is not."""
     changes = {}
     for name, (low, high) in trained.items():
-        value = getattr(robot, name)
+        value = getattr(robot, "circumscribed_radius" if name == "radius" else name)
         # A robot can be treated as larger or weaker than it is, but not as smaller, stronger or more prompt.
         if value > high if name in ("radius", "command_delay") else value < low:
             raise InputError(f"robot {name} {value:g} is outside the policy's trained range of {low:g} to {high:g}")
@@ -146,7 +146,9 @@ class Pilot:
         heading = goal[2] if goal is not None and len(goal) == 3 else math.nan
         to_x, to_y, onward = 0.0, 0.0, 0.0
         if path is not None:
-            to_x, to_y, onward = self._follower.target(path, x, y, self._controller.memories[0], self.robot.radius)
+            to_x, to_y, onward = self._follower.target(
+                path, x, y, self._controller.memories[0], self.robot.circumscribed_radius
+            )
         if goal is not None and onward == 0:
             to_x, to_y = goal[:2]
         self._goal[0] = to_x, to_y, heading, onward

@@ -55,7 +55,7 @@ class Frame:
         forecasts = navigator.forecasts[0]
         filled = forecasts.take(np.flatnonzero(forecasts["id"]))  # a copy, since the predictor reuses its array
         status = str(decision.status)
-        route = navigator.pilot.route if goal is not None else None
+        route = navigator.route if goal is not None else None
         return cls(time, navigator.sweeps[0], filled, decision.command, status, decision.guarded, goal, route, **truth)
 
     @property

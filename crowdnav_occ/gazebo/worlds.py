@@ -28,8 +28,8 @@ class GazeboScenario(Scenario):
     def _check(self) -> "GazeboScenario":
         if self.robot.drive != "differential":
             raise ValueError("Gazebo's robot has a differential drive; choose such a robot")
-        if not 0.1 <= self.robot.radius <= 0.5:
-            raise ValueError(f"Gazebo's robot has a radius of 0.1 to 0.5 m, not {self.robot.radius:g}")
+        if not 0.1 <= self.robot.circumscribed_radius <= 0.5:
+            raise ValueError(f"Gazebo's robot has a radius of 0.1 to 0.5 m, not {self.robot.circumscribed_radius:g}")
         if (self.people or 0) > MAX_PEOPLE:
             raise ValueError(f"people: the Gazebo worlds hold at most {MAX_PEOPLE}, not {self.people}")
         return self

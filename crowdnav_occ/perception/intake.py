@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from crowdnav_occ.datatypes import Cloud, Odometry, Scan
+from crowdnav_occ.datatypes import Cloud, Mount, Odometry, Scan
 from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.geometry import rotate
 from crowdnav_occ.jit import kernel
@@ -15,7 +15,7 @@ from crowdnav_occ.perception.sensing.clouds import CloudFlattener
 from crowdnav_occ.perception.sensing.scan_matching import ScanMatcher
 from crowdnav_occ.perception.sensing.scans import sweep_from_scan
 from crowdnav_occ.perception.sensing.sweep import free_beyond, hit_point
-from crowdnav_occ.robot import Mount, Robot
+from crowdnav_occ.robot import Robot
 
 _LONGEST_GAP = 2.0  # s between readings, beyond which the earlier ones say nothing
 _LARGEST_POSE = 1e8  # m or rad; UTM coordinates fit
@@ -30,7 +30,7 @@ class Intake:
     def __init__(self, robot: Robot, config: PerceptionConfig | None = None) -> None:
         self._robot = robot
         self._config = config or PerceptionConfig()
-        self._flattener = CloudFlattener(self._config, robot.radius)
+        self._flattener = CloudFlattener(self._config, robot.circumscribed_radius)
         self._matcher = ScanMatcher()
         self._previous: np.ndarray | None = None  # the last usable sweep
         self._stamp = -math.inf  # of the last reading, usable or not
@@ -51,7 +51,7 @@ class Intake:
         else:
             if self._config.zero_is_no_return:
                 reading = replace(reading, ranges=np.where(np.equal(reading.ranges, 0), np.inf, reading.ranges))
-            sweeps = sweep_from_scan(reading, mount, self._robot.radius, self._config.max_range)
+            sweeps = sweep_from_scan(reading, mount, self._robot.circumscribed_radius, self._config.max_range)
         sweeps["stamp"] = reading.stamp
         if odometry:
             sweeps["x"], sweeps["y"], sweeps["yaw"] = odometry.x, odometry.y, odometry.yaw

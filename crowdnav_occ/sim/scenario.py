@@ -101,7 +101,7 @@ class Scenario(Episodes):
         if place == "street":
             scene = street(rng, load_tape(self.data))
         else:
-            scene = (load_site(self.site).scene if self.site else PLACES[place])(rng, 2 * robot.radius)
+            scene = (load_site(self.site).scene if self.site else PLACES[place])(rng, 2 * robot.circumscribed_radius)
         if self.place == "mixed" and place == hardware == "benchmark":
             scene.people = max(scene.people, rng.randint(*_CROWDED))
         if self.place == "mixed" and place == "corridor" and not scene.narrow:

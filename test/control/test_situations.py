@@ -166,7 +166,7 @@ def test_walker_leaves_no_trail_in_the_routes_memory():
 
 def test_speed_cap_holds_while_driving():
     navigator = fresh_navigator()
-    navigator.pilot.speed_cap = 0.4
+    navigator.speed_cap = 0.4
     trip = drive(staged(Scene((0, 0), (3, 0))), navigator)
     assert trip.outcome == Outcome.SUCCESS
     assert 0.3 < trip.commands[:, 0].max() <= 0.4
@@ -231,7 +231,7 @@ def test_frozen_or_wrongly_scaled_stamps_stop_the_robot(period):
 @pytest.mark.parametrize("cap", [0, 1e-30, math.nan])
 def test_speed_cap_of_almost_nothing_stops_it(cap):
     navigator = fresh_navigator()
-    navigator.pilot.speed_cap = cap
+    navigator.speed_cap = cap
     assert navigator.step(*staged(Scene((0, 0), (3, 0))).reading(), (3, 0)).command == Command()
 
 

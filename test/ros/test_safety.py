@@ -163,8 +163,8 @@ def test_deactivating_stops_it_and_drops_the_goal(composed):
 BREAKS_ON_SIGUSR1 = """
 import signal, sys
 from crowdnav_occ.cli import main
-from crowdnav_occ.control.pilot import Pilot
-signal.signal(signal.SIGUSR1, lambda *_: setattr(Pilot, "step", lambda *_: 1 / 0))
+from crowdnav_occ import Navigator
+signal.signal(signal.SIGUSR1, lambda *_: setattr(Navigator, "decide", lambda *_: 1 / 0))
 sys.exit(main())
 """
 

@@ -21,7 +21,7 @@ def written(tmp_path, text):
 def test_the_shipped_policy_drives_each_preset_as_it_is(name):
     settings = load_settings(name)
     assert name in preset_names()
-    assert Navigator(settings.robot, settings).pilot.robot == settings.robot
+    assert Navigator(settings.robot, settings).robot == settings.robot
 
 
 def test_a_file_changes_only_what_it_names(tmp_path):

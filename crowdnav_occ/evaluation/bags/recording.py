@@ -12,11 +12,10 @@ from crowdnav_occ.bags.pose_source import Whereabouts
 from crowdnav_occ.bags.storage import END_OF_TIME, Entry
 from crowdnav_occ.bags.survey import survey
 from crowdnav_occ.bags.topics import NONE, Selection, find_topics
-from crowdnav_occ.datatypes import Cloud, Command, Odometry, Scan
+from crowdnav_occ.datatypes import Cloud, Command, Mount, Odometry, Scan
 from crowdnav_occ.errors import InputError, UnusableReading
 from crowdnav_occ.perception.sensing.messages import command_from, frame_of, pose_from, reading_from
 from crowdnav_occ.perception.sensing.transforms import Transform
-from crowdnav_occ.robot import Mount
 
 PATIENCE = 10**9  # ns of bag time that a reading waits for its odometry and transforms
 MAX_WAITING = 64  # readings

@@ -48,7 +48,7 @@ class Replay:
         self._config, self._goal, self._truth = config, goal, truth
         self._navigator = Navigator(robot, config)
         self._prediction, self._commands = measures.PredictionError(), measures.CommandComparison()
-        self._approaches, self._accuracy = measures.Approaches(robot.radius), measures.TrackingAccuracy()
+        self._approaches, self._accuracy = measures.Approaches(robot.circumscribed_radius), measures.TrackingAccuracy()
         self._latency, self._age = measures.Spread(), measures.Spread()
         self._statuses: Counter[str] = Counter()
         self._ids: set[int] = set()
@@ -113,7 +113,7 @@ class Replay:
 
     def _warm_up(self, moments: list[Moment]) -> None:
         """Kernels are compiled or loaded on first use, which is no part of the latency."""
-        spare = Navigator(self._navigator.pilot.robot, self._config)
+        spare = Navigator(self._navigator.robot, self._config)
         for moment in moments:
             spare.step(moment.reading, moment.odometry, self._goal or moment.goal, mount=moment.mount)
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crowdnav_occ.bags.topics import choose, named, of_kind
+from crowdnav_occ.datatypes import Mount
 from crowdnav_occ.errors import InputError, UnusableReading
 from crowdnav_occ.evaluation.bags.recording import Moment, Recording
 from crowdnav_occ.evaluation.replay.truth_table import read_truth_table
 from crowdnav_occ.perception.sensing.messages import frame_of, stamp_of
 from crowdnav_occ.perception.sensing.transforms import IDENTITY, Transform
-from crowdnav_occ.robot import Mount
 
 SAME_MOMENT = 0.011  # s
 MAX_GAP = 1.0  # s between two samples of a person that is still bridged

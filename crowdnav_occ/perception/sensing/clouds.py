@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.datatypes import Cloud
+from crowdnav_occ.datatypes import Cloud, Mount
 from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.geometry import bearing
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.perception.config import PerceptionConfig
 from crowdnav_occ.perception.sensing.floor import Floor, find_floor
 from crowdnav_occ.perception.sensing.scans import blank_sweep, mount_rotation
-from crowdnav_occ.robot import Mount
 
 MAX_CLOUD_POINTS = 2_000_000
 _DENSE = 15_000  # points; a thinner cloud would leave many of 720 beams empty

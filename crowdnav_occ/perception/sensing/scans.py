@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from crowdnav_occ.datatypes import Scan
+from crowdnav_occ.datatypes import Mount, Scan
 from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, SWEEP, aim_beams
-from crowdnav_occ.robot import Mount
 
 MAX_SCAN_BEAMS = 20_000
 MAX_TILT = math.radians(30)

@@ -1,39 +1,52 @@
 """The sweep: one lidar reading, levelled and turned to the base's axes. Every later stage reads only this.
 
-Stages take an array of `SWEEP` records, one for each robot: hundreds in training, one on a robot.
+Stages take a flat array of `SWEEP` records: the first robot's lidars, then the next robot's, equally many for each.
+There are hundreds of robots in training, and one on a robot.
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 
 from crowdnav_occ.geometry import bearing, length
-from crowdnav_occ.jit import Record, inline_kernel, kernel
+from crowdnav_occ.jit import inline_kernel, kernel
+from crowdnav_occ.records import Record, dtype_of
 
 MAX_BEAMS = 1200  # denser readings are pooled down to this
+MAX_LIDARS = 4
 
-SWEEP = np.dtype(
-    [
-        ("stamp", "f8"),
-        ("x", "f8"),  # x, y, yaw: the base in the odometry frame
-        ("y", "f8"),
-        ("yaw", "f8"),
-        ("origin_x", "f8"),  # the lidar in the base frame
-        ("origin_y", "f8"),
-        ("angle_min", "f8"),  # of beam 0, from the base's x axis
-        ("angle_step", "f8"),  # positive; count * angle_step is at most a full turn
-        ("range_max", "f8"),
-        ("count", "i8"),
-        ("ranges", "f4", MAX_BEAMS),  # horizontal, from the origin; inf: no return; NaN: nothing known
-        ("cos", "f4", MAX_BEAMS),  # each beam's direction in the base frame
-        ("sin", "f4", MAX_BEAMS),
-    ],
-    align=True,
-)
+
+class Sweep(Record):
+    """A robot's sweeps share one stamp and one base frame: an older reading is carried into the newest one's."""
+
+    stamp: float
+    x: float  # x, y, yaw: the base in the odometry frame
+    y: float
+    yaw: float
+    origin_x: float  # where the lidar was, in the base frame
+    origin_y: float
+    angle_min: float  # of beam 0, from the base's x axis
+    angle_step: float  # positive; count * angle_step is at most a full turn
+    range_min: float  # nearer than this it is blind
+    range_max: float
+    count: int  # 0 where the robot has no such lidar, or it has fallen silent
+    age: float  # s from the reading to `stamp`
+    repeated: bool  # an earlier step has had this reading
+    layered: bool  # it was a 3D cloud, so the next two fields and `top` mean something
+    height: float  # of the lidar over the floor
+    lowest_slope: float  # of its lowest ray; negative downwards
+    ranges: Annotated[np.ndarray, "f4", MAX_BEAMS]  # horizontal, from the origin; inf: no return; NaN: nothing known
+    cos: Annotated[np.ndarray, "f4", MAX_BEAMS]  # each beam's direction in the base frame
+    sin: Annotated[np.ndarray, "f4", MAX_BEAMS]
+    top: Annotated[np.ndarray, "f4", MAX_BEAMS]  # height over the floor of the highest point of what a beam hit
+
+
+SWEEP = dtype_of(Sweep)
 
 
 @kernel
-def aim_beams(sweep: Record, angle_min: float, angle_step: float, count: int) -> None:
+def aim_beams(sweep: Sweep, angle_min: float, angle_step: float, count: int) -> None:
     """Set the layout of the beams."""
     if (sweep.angle_min, sweep.angle_step, sweep.count) == (angle_min, angle_step, count):
         return
@@ -44,19 +57,19 @@ def aim_beams(sweep: Record, angle_min: float, angle_step: float, count: int) ->
 
 
 @kernel
-def sees_all_round(sweep: Record) -> bool:
+def sees_all_round(sweep: Sweep) -> bool:
     return (sweep.count + 1.5) * sweep.angle_step >= math.tau
 
 
 @kernel
-def hit_point(sweep: Record, beam: int) -> tuple[float, float]:
+def hit_point(sweep: Sweep, beam: int) -> tuple[float, float]:
     """Where a beam with a finite range ended, in the base frame."""
     distance = sweep.ranges[beam]
     return sweep.origin_x + distance * sweep.cos[beam], sweep.origin_y + distance * sweep.sin[beam]
 
 
 @kernel
-def beam_towards(sweep: Record, x: float, y: float) -> int:
+def beam_towards(sweep: Sweep, x: float, y: float) -> int:
     """The beam nearest to the direction of a point in the base frame; -1 outside the field of view."""
     turn = bearing(x - sweep.origin_x, y - sweep.origin_y) - sweep.angle_min + sweep.angle_step / 2
     beam = int((turn - math.tau * math.floor(turn / math.tau)) / sweep.angle_step)
@@ -75,7 +88,7 @@ def _proven_free(before: np.float32, here: np.float32, after: np.float32, range_
 
 
 @kernel
-def clear_range(sweep: Record, beam: int) -> float:
+def clear_range(sweep: Sweep, beam: int) -> float:
     """How far a beam proves space free."""
     before = sweep.ranges[beam - 1 if beam > 0 else sweep.count - 1]
     after = sweep.ranges[beam + 1 if beam + 1 < sweep.count else 0]
@@ -83,7 +96,7 @@ def clear_range(sweep: Record, beam: int) -> float:
 
 
 @kernel
-def clear_ranges(sweep: Record, out: np.ndarray) -> None:
+def clear_ranges(sweep: Sweep, out: np.ndarray) -> None:
     """`clear_range` of every beam."""
     ranges, range_max = sweep.ranges, np.float32(sweep.range_max)
     for beam in range(sweep.count - 2):
@@ -93,7 +106,7 @@ def clear_ranges(sweep: Record, out: np.ndarray) -> None:
 
 
 @kernel
-def free_beyond(sweep: Record, x: float, y: float) -> float:
+def free_beyond(sweep: Sweep, x: float, y: float) -> float:
     """How far the lidar sees past a point in the base frame; negative when the point is hidden or out of view."""
     beam = beam_towards(sweep, x, y)
     return (clear_range(sweep, beam) if beam >= 0 else 0.0) - length(x - sweep.origin_x, y - sweep.origin_y)

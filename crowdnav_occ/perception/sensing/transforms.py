@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from crowdnav_occ.datatypes import Mount
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.robot import Mount
 from crowdnav_occ.ros_helpers import euler_from_quaternion, quaternion_from_euler
 
 MAX_FRAMES = 10_000

@@ -12,13 +12,12 @@ from rclpy.node import Node
 from sensor_msgs.msg import LaserScan, PointCloud2
 from std_msgs.msg import Header
 
-from crowdnav_occ.datatypes import Odometry
+from crowdnav_occ.datatypes import Mount, Odometry
 from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.perception.intake import Intake
 from crowdnav_occ.perception.sensing.messages import Message, frame_of, odometry_from, reading_from, stamp_of
 from crowdnav_occ.perception.sensing.odometry import OdometryHistory
 from crowdnav_occ.perception.sensing.transforms import IDENTITY, Transform
-from crowdnav_occ.robot import Mount
 from crowdnav_occ.ros.io.endpoints import Mailbox, subscribe
 from crowdnav_occ.ros.io.frames import Frames
 from crowdnav_occ.ros.io.inputs import Input, Timekeeper

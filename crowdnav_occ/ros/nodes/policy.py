@@ -13,10 +13,10 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import Bool
 from visualization_msgs.msg import MarkerArray
 
-from crowdnav_occ.control.pilot import Pilot
 from crowdnav_occ.control.status import Status
 from crowdnav_occ.datatypes import Odometry
 from crowdnav_occ.errors import InputError
+from crowdnav_occ.navigator import Navigator
 from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
 from crowdnav_occ.ros.io.base import STOP, Base
 from crowdnav_occ.ros.io.endpoints import LATCHED, RELIABLE, subscribe
@@ -34,7 +34,7 @@ class PolicyNode(ManagedNode):
     def start(self, wiring: Wiring) -> None:
         self._settings = settings = wiring.settings
         fingerprint = OccupancyEncoder(model=settings.models.occupancy).fingerprint
-        self._pilot = Pilot(settings.robot, settings.control, settings.models.policy, fingerprint)
+        self._navigator = Navigator(settings.robot, settings)
 
         self._sensors = sensors = wiring.sensors
         self._briefer = Briefer(self, wiring, fingerprint, self._decide)
@@ -83,9 +83,10 @@ class PolicyNode(ManagedNode):
         engaged = self._goals.current is not None
         goal, path = self._goals.locate() if engaged and not hold else (None, None)
         age = self.get_clock().now().nanoseconds / 1e9 - reading.sweeps["stamp"][0]
-        command, guarded, status = self._pilot.step(
+        decision = self._navigator.decide(
             reading.sweeps, reading.odometry, briefing.forecasts, briefing.latents, goal, path, age
         )
+        command, guarded, status = decision.command, decision.guarded, decision.status
         if goal is None:
             self._stand(hold)
         else:
@@ -97,7 +98,7 @@ class PolicyNode(ManagedNode):
             else:
                 self._monitor.say(str(status), OK, engaged, routine=isinstance(status, Status))
         self._markers.offer(self._sketch)
-        self._route.offer(lambda: path_message(reading.header, self._pilot.route))
+        self._route.offer(lambda: path_message(reading.header, self._navigator.route))
 
     def _watch(self) -> None:
         """At the command rate: repeat the last command for as long as everything that it rests on is fresh."""
@@ -123,7 +124,7 @@ class PolicyNode(ManagedNode):
     def _stand(self, hold: tuple[str, bytes] | None) -> None:
         engaged = self._goals.current is not None
         self._base.send(STOP, engaged)
-        self._pilot.stop()
+        self._navigator.stop()
         if hold:
             self._monitor.say(f"stopped: {hold[0]}", hold[1], engaged)
         elif (ending := self._goals.last_ending) is None:
@@ -134,7 +135,7 @@ class PolicyNode(ManagedNode):
     def _reset(self, reason: str) -> None:
         self._goals.end(f"goal dropped: {reason}")
         self._briefer.reset()
-        self._pilot.reset()
+        self._navigator.reset()
         self._briefing = None
         self._stand((reason, WARN))
 
@@ -166,7 +167,9 @@ class PolicyNode(ManagedNode):
         try:
             for parameter in parameters:
                 if parameter.name == SPEED_CAP:
-                    self._pilot.speed_cap = with_parameter(self._settings, SPEED_CAP, parameter.value).control.speed_cap
+                    self._navigator.speed_cap = with_parameter(
+                        self._settings, SPEED_CAP, parameter.value
+                    ).control.speed_cap
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
@@ -191,9 +194,9 @@ class PolicyNode(ManagedNode):
     def _sketch(self) -> MarkerArray:
         sensors = self._sensors
         sketch, pose = Sketch(sensors.odom_frame or "odom"), sensors.pose or Odometry(0.0, 0.0, 0.0)
-        sketch.robot(pose, self._settings.robot.radius, self._base.command, self._monitor.status)
+        sketch.robot(pose, self._settings.robot.circumscribed_radius, self._base.command, self._monitor.status)
         if self._briefing and not self._lag():
-            sketch.people(filled(self._briefing.forecasts), self._pilot.attention, pose)
+            sketch.people(filled(self._briefing.forecasts), self._navigator.attention, pose)
         if self._goals.current and not self._goals.fault():
             sketch.goal(*self._goals.locate()[0][:2])
         return sketch.message
