@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--out {out}: is a file, not a folder")
     settings = load_settings(options.robot) if options.robot else Settings()
     replay = Replay(recording, settings.robot, settings, args.goal, truth)
-    animation = Animation(Painter(settings.robot.circumscribed_radius, span=16))
+    animation = Animation(Painter(settings.robot, span=16))
     whole = options.start == 0 and options.end is None
     scans = recording.bag.topics[recording.topics.lidar].count if whole else None
     with tqdm(total=scans, unit="scan", disable=None, leave=False) as progress:

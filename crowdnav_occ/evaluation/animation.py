@@ -57,7 +57,7 @@ class Animation:
 
 def _palette() -> Image.Image:
     """Each colour, and its blends with the two backgrounds for smooth edges. One palette for all keeps a GIF small."""
-    backgrounds = [np.array(RGB[name]) for name in ("free", "hidden")]
+    backgrounds = [np.array(RGB[name]) for name in ("free", "unseen")]
     inks = [np.array(colour) for name, colour in RGB.items() if name != "free"]
     blends = [(ink + back) / 2 for ink in inks for back in backgrounds]
     palette = Image.new("P", (1, 1))

@@ -9,21 +9,28 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crowdnav_occ.evaluation.frames import COLOURS, Frame
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sensing.sweep import clear_range, sees_all_round
+from crowdnav_occ.evaluation.frames import COLOURS, HIDDEN_AFTER, Frame, outlines_of
+from crowdnav_occ.perception.sensing.sweep import Sweep, clear_ranges, sees_all_round
+from crowdnav_occ.robot import Robot
 
 Image = NDArray[Any]
 
 RGB = {name: tuple(bytes.fromhex(colour[1:])) for name, colour in COLOURS.items()}
 FORECAST_STEPS_DRAWN = 8  # two seconds; further ahead the lines only clutter a crowd
-COASTING_AFTER = 0.3  # s unseen
 TRAIL_POINTS = 5000
 
 _SHIFT = 4  # OpenCV takes positions in sixteenths of a pixel
 _FINE = 2  # the map is drawn this many times too large, then shrunk: OpenCV's own smoothing blots thin shapes
 _BAR = 26  # pixels of text above and below the map
-_LEGEND = {"person": "person, forecast", "coasting": "hidden", "truth": "truth", "robot": "path", "route": "route"}
+_LEGEND = {
+    "unseen": "unseen space",
+    "person": "person",
+    "hidden": "hidden person",
+    "truth": "truth",
+    "robot": "path",
+    "route": "route",
+    "keep out": "keep-out",
+}
 
 
 class Painter:
@@ -34,13 +41,13 @@ class Painter:
     """
 
     def __init__(
-        self, robot_radius: float = 0.3, span: float = 14.0, centre: Sequence[float] | None = None, size: int = 560
+        self, robot: Robot, span: float = 14.0, centre: Sequence[float] | None = None, size: int = 560
     ) -> None:
-        self._radius, self._span, self._size, self._scale = robot_radius, span, size, size / span
+        self._outline, self._span, self._size, self._scale = np.array(robot.outline), span, size, size / span
         self._follows = centre is None
         self._centre = None if centre is None else np.array(centre[:2], dtype=float)
         self._trail: deque[tuple[float, float]] = deque(maxlen=TRAIL_POINTS)
-        self._blank = np.full((_FINE * size, _FINE * size, 3), RGB["hidden"], np.uint8)
+        self._blank = np.full((_FINE * size, _FINE * size, 3), RGB["unseen"], np.uint8)
         self._map = self._blank.copy()
 
     def follow(self, frame: Frame) -> None:
@@ -59,7 +66,8 @@ class Painter:
         """An RGB image of (size + 52, size, 3)."""
         self.follow(frame)
         np.copyto(self._map, self._blank)
-        hits = self._free_space(frame)
+        hits = [self._free_space(frame, sweep) for sweep in frame.sweeps if sweep["count"]]
+        self._keep_out(frame)
         self._truth(frame)
         if frame.route is not None and len(frame.route):
             self._line(frame.route, "route", 1.5)
@@ -69,7 +77,8 @@ class Painter:
             self._circle(frame.goal[:2], 0.08, "route", cv2.FILLED)
         for forecast in frame.forecasts:
             self._track(forecast)
-        self._dots(hits)
+        for points in hits:
+            self._dots(points)
         self._robot(frame)
         shrunk = cv2.resize(self._map, (self._size, self._size), interpolation=cv2.INTER_AREA)
         self._ids(shrunk, frame)
@@ -77,16 +86,23 @@ class Painter:
         self._captions(image, frame)
         return np.asarray(image, np.uint8)
 
-    def _free_space(self, frame: Frame) -> NDArray[np.float64]:
-        """Light up what the lidar sees, and return its hits."""
-        sweep, count = frame.sweep, frame.sweep["count"]
+    def _free_space(self, frame: Frame, sweep: Sweep) -> NDArray[np.float64]:
+        """Light up what one lidar sees, and return its hits."""
+        count, clear = sweep["count"], np.empty(sweep["count"], np.float32)
+        clear_ranges(sweep, clear)
         origin = np.array([sweep["origin_x"], sweep["origin_y"]])
         beams = np.stack([sweep["cos"][:count], sweep["sin"][:count]], axis=1)
-        outline = origin + beams * np.minimum(_clear_ranges(sweep), 2 * self._span)[:, None]
+        outline = origin + beams * np.minimum(clear, 2 * self._span)[:, None]
         outline = outline if sees_all_round(sweep) else np.vstack([outline, origin])
         cv2.fillPoly(self._map, [self._pixels(frame.pose.apply(outline))], RGB["free"], cv2.LINE_8, _SHIFT)
         hit = np.isfinite(sweep["ranges"][:count])
         return frame.pose.apply(origin + beams[hit] * sweep["ranges"][:count][hit, None])
+
+    def _keep_out(self, frame: Frame) -> None:
+        if frame.keep_out is not None and (outlines := outlines_of(frame.keep_out)):
+            cv2.fillPoly(self._map, list(map(self._pixels, outlines)), RGB["keep out"], cv2.LINE_8, _SHIFT)
+            for outline in outlines:
+                self._line([*outline, outline[0]], "keep out", frame.keep_out.resolution * self._scale)
 
     def _truth(self, frame: Frame) -> None:
         for wall in () if frame.walls is None else frame.walls:
@@ -100,7 +116,7 @@ class Painter:
         if not track["person"]:
             self._circle(centre, 0.06, "truth", cv2.FILLED)
             return
-        colour = "coasting" if track["hidden"] > COASTING_AFTER else "person"
+        colour = "hidden" if track["hidden"] > HIDDEN_AFTER else "person"
         future = centre + np.stack([track["dx"], track["dy"]], axis=1)[:FORECAST_STEPS_DRAWN]
         self._circle(centre, radius, f"pale {colour}", cv2.FILLED)
         self._circle(centre, radius, colour, 1.5)
@@ -121,11 +137,13 @@ class Painter:
         self._map[y[inside, None, None] + square[:, None], x[inside, None, None] + square] = RGB["ink"]
 
     def _robot(self, frame: Frame) -> None:
-        centre, nose = frame.pose.apply([(0, 0), (self._radius, 0)])
-        self._circle(centre, self._radius, "robot", cv2.FILLED)
-        if frame.guarded and frame.goal is not None:
-            self._circle(centre, self._radius + 3 / self._scale, "alert", 2)
-        self._line([centre, nose], "free", 2)
+        outline = frame.pose.apply(self._outline)
+        if frame.guarded:
+            self._line([*outline, outline[0]], "alert", 5)
+        cv2.fillPoly(self._map, [self._pixels(outline)], RGB["robot"], cv2.LINE_8, _SHIFT)
+        self._line(frame.pose.apply([(0, 0), (self._outline[:, 0].max(), 0)]), "free", 2)
+        if frame.cause is not None:
+            self._circle(frame.cause, 5 / self._scale, "alert", 2)
 
     def _captions(self, image: Image, frame: Frame) -> None:
         bottom = self._size + _BAR
@@ -133,13 +151,14 @@ class Painter:
         speed = math.hypot(frame.command.vx, frame.command.vy)
         _text(image, f"{frame.time:.1f} s", 8, 18, "ink")
         _text(image, f"{speed:.2f} m/s", 72, 18, "ink")
-        _text(image, frame.status, 156, 18, "alert" if frame.guarded and frame.goal is not None else "ink")
+        _text(image, frame.status, 156, 18, "alert" if frame.guarded else "ink")
         absent = {"truth": frame.people is None, "route": frame.route is None or not len(frame.route)}
+        absent["keep out"] = frame.keep_out is None
         x = 8
-        for colour, label in {"hidden": "unseen space", **_LEGEND}.items():
+        for colour, label in _LEGEND.items():
             if not absent.get(colour):
                 cv2.rectangle(image, (x, bottom + 9), (x + 9, bottom + 18), RGB[colour], cv2.FILLED)
-                x += 26 + _text(image, label, x + 14, bottom + 18, "ink", 0.4)
+                x += 22 + _text(image, label, x + 14, bottom + 18, "ink", 0.4)
         right, y = self._size - 10, bottom - 10
         cv2.line(image, (right - round(self._scale), y), (right, y), RGB["ink"], 2)
         _text(image, "1 m", right - 24, y - 6, "ink", 0.38)
@@ -163,12 +182,3 @@ def _text(image: Image, text: str, x: int, y: int, colour: str, scale: float = 0
     """Returns its width in pixels."""
     cv2.putText(image, text, (int(x), int(y)), cv2.FONT_HERSHEY_SIMPLEX, scale, RGB[colour], 1, cv2.LINE_AA)
     return cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)[0][0]
-
-
-@kernel
-def _clear_ranges(sweep: Record) -> NDArray[np.float32]:
-    """How far each beam proves space free. Everything past that is hidden."""
-    ranges = np.empty(sweep.count, np.float32)
-    for beam in range(sweep.count):
-        ranges[beam] = clear_range(sweep, beam)
-    return ranges

@@ -1,6 +1,7 @@
 """One simulated episode, frame by frame."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.world import World
 
 
-def truth_of(world: World) -> dict[str, np.ndarray]:
+def truth_of(world: World) -> dict[str, Any]:
     """The people, posts and walls of a world of one robot, as a `Frame` takes them."""
     episode = world.episodes[0]
     people, posts, walls = (getattr(world, name)[:, : episode[name]] for name in ("people", "posts", "walls"))
@@ -33,15 +34,14 @@ def film(trial: Trial) -> Iterator[Frame]:
     world, controller = trial.fleet.world, trial.fleet.controller
     while True:
         commands, outcome = trial.decide(perceive=True), Outcome(world.episodes["outcome"][0])
-        sweep, forecasts = world.sweeps.copy()[0], trial.fleet.forecasts[0]
+        sweeps, forecasts = world.sweeps.copy(), trial.fleet.forecasts[0]
         code = Code(controller.situations["code"][0])
         yield Frame(
-            time=sweep["stamp"],
-            sweep=sweep,
+            time=sweeps["stamp"][0],
+            sweeps=sweeps,
             forecasts=forecasts[forecasts["id"] != 0],
             command=Command(*commands[0]),
             status=outcome.name.lower().replace("_", " ") if outcome else str(Status[code.name]),
-            guarded=code >= Code.OBSTACLE,
             goal=world.goals()[0],
             route=controller.route(0),
             **truth_of(world),

@@ -50,7 +50,7 @@ class Scorer:
         world = self._world
         people = world.people[0, : world.episodes["people"][0]]
         positions = true_pose(world).inverse().apply(np.stack([people["x"], people["y"]], axis=1))
-        frame = Frame(float(world.episodes["time"][0]), world.sweeps[0], answer.tracks, answer.command, "")
+        frame = Frame(float(world.episodes["time"][0]), world.sweeps, answer.tracks, answer.command, "")
         self._tracking.add(frame, dict(enumerate(positions.tolist())))
 
     def after_step(self, answer: Answer) -> None:

@@ -14,13 +14,15 @@ from crowdnav_occ.evaluation.frames import Frame
 from crowdnav_occ.evaluation.replay import film, measures
 from crowdnav_occ.perception.sensing.sweep import SWEEP, aim_beams
 from crowdnav_occ.perception.tracking.tracks import FORECAST, FUTURE_STEPS, SAMPLE_PERIOD
+from crowdnav_occ.robot import Robot
 
 AHEAD = SAMPLE_PERIOD * np.arange(1, FUTURE_STEPS + 1)
 
 
 def frame_at(time, *people, pose=(0.0, 0.0, 0.0), **extras):
     """A lidar that sees the half plane ahead out to a round wall at 4 m. People are dicts of FORECAST fields."""
-    sweep = np.zeros(1, SWEEP)[0]
+    sweeps = np.zeros(1, SWEEP)
+    sweep = sweeps[0]
     aim_beams(sweep, -math.pi / 2, math.pi / 180, 181)
     sweep["stamp"], sweep["ranges"], sweep["range_max"] = time, 4.0, 8.0
     sweep["x"], sweep["y"], sweep["yaw"] = pose
@@ -28,7 +30,7 @@ def frame_at(time, *people, pose=(0.0, 0.0, 0.0), **extras):
     for row, person in zip(forecasts, people, strict=True):
         for name, value in ({"id": 1, "person": 1, "radius": 0.25} | person).items():
             row[name] = value
-    return Frame(time, sweep, forecasts, Command(0.5), "driving", **extras)
+    return Frame(time, sweeps, forecasts, Command(0.5), "driving", **extras)
 
 
 @pytest.mark.parametrize("period", [0.025, 0.1, 0.21])
@@ -82,18 +84,18 @@ def test_a_full_film_thins_evenly_but_keeps_the_ends_and_what_is_pinned(monkeypa
 
 def test_the_picture_puts_things_where_they_are():
     people = {"x": 9, "y": 22}, {"id": 2, "x": 12, "y": 18, "hidden": 1.0}
-    image = Painter(span=10, centre=(10, 20), size=500).draw(
+    image = Painter(Robot(), span=10, centre=(10, 20), size=500).draw(
         frame_at(0, *people, pose=(10, 20, math.pi / 2), goal=(7, 17))
     )
-    expected = {(10.1, 19.9): "robot", (12, 21): "free", (10, 24.5): "hidden", (10, 18): "hidden", (7, 17): "route"}
-    expected |= {(10, 24): "ink", (8.9, 21.9): "pale person", (11.9, 17.9): "pale coasting"}
+    expected = {(10.1, 19.9): "robot", (12, 21): "free", (10, 24.5): "unseen", (10, 18): "unseen", (7, 17): "route"}
+    expected |= {(10, 24): "ink", (8.9, 21.9): "pale person", (11.9, 17.9): "pale hidden"}
     for (x, y), colour in expected.items():
         assert tuple(image[26 + round(50 * (25 - y)), round(50 * (x - 5))]) == RGB[colour], colour
 
 
 def test_a_long_animation_stays_short_and_shows_the_end(tmp_path, monkeypatch):
     monkeypatch.setattr(animation, "MAX_PICTURES", 10)
-    gif = animation.Animation(Painter(span=10, centre=(0, 0), size=200))
+    gif = animation.Animation(Painter(Robot(), span=10, centre=(0, 0), size=200))
     for index in range(101):
         gif.add(frame_at(index / 20, pose=(index * 0.04, 0, 0)))
     gif.save(tmp_path / "run.gif")

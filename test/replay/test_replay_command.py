@@ -172,7 +172,7 @@ def test_the_report_plays_in_a_browser(out, tmp_path):
         "charts": 5,
         "time": "3.00 s",
         "recorded": "0.30 m/s, 0.20 rad/s",
-        "colours": [report.COLOURS[name] for name in ("free", "hidden", "pale person", "hidden")],
+        "colours": [report.COLOURS[name] for name in ("free", "unseen", "pale person", "unseen")],
         "jumped": f"{closest:.2f} s",
         "button": "Pause",
     }

@@ -61,7 +61,7 @@ class Chart {
 
     context.fillStyle = "#f3f5f8";
     context.fillRect(MARGIN.left, MARGIN.top, width, height);
-    context.fillStyle = COLOURS.hidden;
+    context.fillStyle = COLOURS.unseen;
     context.fillRect(MARGIN.left, top(0), width, 1);
     context.fillStyle = "#566070";
     context.fillText(`${this.start.toFixed(0)} s`, MARGIN.left, MARGIN.top + height + 14);

@@ -35,7 +35,7 @@ class MapView {
     this.context = freshContext(this.canvas);
     this.size = this.canvas.clientWidth;
     this.scale = this.size / span;
-    this.context.fillStyle = COLOURS.hidden;
+    this.context.fillStyle = COLOURS.unseen;
     this.context.fillRect(0, 0, this.size, this.size);
 
     const hits = this.freeSpace(frame);
@@ -75,7 +75,7 @@ class MapView {
 
   track(id, [x, y, radius, vx, vy, hidden, ...future]) {
     if (!id) return this.circle([x, y], 0.06, "truth");
-    const colour = hidden > COASTING_AFTER ? "coasting" : "person";
+    const colour = hidden > COASTING_AFTER ? "hidden" : "person";
     while (future.length) {
       const [dx, dy, sigma] = future.splice(0, 3);
       const point = [x + dx, y + dy];
