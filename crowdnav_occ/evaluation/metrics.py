@@ -1,14 +1,15 @@
 """What is measured in an episode, from the simulator's truth, and how results are summed up."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from scipy import stats
 
 from crowdnav_occ.geometry import length, rotate
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.sim.state import CROWD_PERIOD, INTRUSION_DISTANCE, INTRUSION_STEPS, Outcome
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.records import Record, dtype_of
+from crowdnav_occ.sim.state import CROWD_PERIOD, INTRUSION_DISTANCE, INTRUSION_STEPS, Episode, Outcome
 from crowdnav_occ.sim.world import World
 
 RESULT = np.dtype(
@@ -24,21 +25,26 @@ RESULT = np.dtype(
     ]
 )
 _TRAIL = 64  # scans: more than those steps take at 40 Hz
-_TALLY = np.dtype(
-    [
-        *((name, "f8") for name in ("closeness", "intrusions", "jerk", "guarded", "vx", "vy", "ax", "ay")),
-        ("steps", "i8"),
-        ("x", "f8", _TRAIL),
-        ("y", "f8", _TRAIL),
-        ("intruded", "u1", _TRAIL),
-    ],
-    align=True,
-)
 _FAR = 10.0  # m; clearance is capped here
 
 
+class _Tally(Record):
+    closeness: float  # _FAR less the least gap, so that a tally starts at zero
+    intrusions: float
+    jerk: float  # the sum of its squares
+    guarded: float
+    vx: float  # the last velocity and acceleration, in the world frame
+    vy: float
+    ax: float
+    ay: float
+    steps: int
+    x: Annotated[np.ndarray, "f8", _TRAIL]
+    y: Annotated[np.ndarray, "f8", _TRAIL]
+    intruded: Annotated[np.ndarray, "u1", _TRAIL]
+
+
 @kernel
-def _count_intrusions(tally: Record, episode: Record, people: np.ndarray) -> None:
+def _count_intrusions(tally: _Tally, episode: Episode, people: np.ndarray) -> None:
     """Mark the earlier steps at which the robot stood where somebody is now."""
     for ahead in range(1, INTRUSION_STEPS + 1):
         step = tally.steps - round(ahead * CROWD_PERIOD / episode.period)
@@ -71,7 +77,7 @@ class Meter:
     """Accumulates the measures of the episodes under way."""
 
     def __init__(self, robots: int) -> None:
-        self._tallies = np.zeros(robots, _TALLY)
+        self._tallies = np.zeros(robots, dtype_of(_Tally))
 
     def reset(self, rows: Any = slice(None)) -> None:
         self._tallies[rows] = 0

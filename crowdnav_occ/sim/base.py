@@ -2,14 +2,14 @@
 
 import math
 
-from crowdnav_occ.control.limits import accelerate, within_limits
+from crowdnav_occ.control.limits import Limits, accelerate, within_limits
 from crowdnav_occ.geometry import length, rotate, wrap_angle
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.sim.state import MAX_PENDING
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.sim.state import MAX_PENDING, Base
 
 
 @kernel
-def _follow(base: Record, limits: Record, age: int, dt: float) -> None:
+def _follow(base: Base, limits: Limits, age: int, dt: float) -> None:
     """Move for `dt` seconds under the command that was sent `age` scans ago."""
     slot = (base.sent - 1 - age) % MAX_PENDING
     vx, vy, wz = within_limits(limits, (base.pending[slot, 0], base.pending[slot, 1], base.pending[slot, 2]))
@@ -28,7 +28,7 @@ def _follow(base: Record, limits: Record, age: int, dt: float) -> None:
 
 
 @kernel
-def drive(base: Record, limits: Record, vx: float, vy: float, wz: float, period: float) -> None:
+def drive(base: Base, limits: Limits, vx: float, vy: float, wz: float, period: float) -> None:
     """Send a command and move on to the next scan."""
     slot = base.sent % MAX_PENDING
     base.pending[slot, 0], base.pending[slot, 1], base.pending[slot, 2] = vx, vy, wz

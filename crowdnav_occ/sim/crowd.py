@@ -1,25 +1,40 @@
 """How people move: they choose a velocity four times a second and keep it in between."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
 from crowdnav_occ.geometry import bearing, length, offset_from_segment, rotate
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.sim.goals import along_trail, renew_circle_goals, towards_circle_goal
-from crowdnav_occ.sim.orca import CONSTRAINTS, NO_LIMIT, best_velocity, reciprocal_constraint
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.records import Record, dtype_of
+from crowdnav_occ.sim.goals import ENTRY_GAP, admit, along_trail, renew_circle_goals, towards_circle_goal
+from crowdnav_occ.sim.orca import NO_LIMIT, Constraints, best_velocity, reciprocal_constraint
 from crowdnav_occ.sim.social_force import repulsion
-from crowdnav_occ.sim.state import CROWD_PERIOD, MAX_PEOPLE, CrowdModel
+from crowdnav_occ.sim.state import CROWD_PERIOD, MAX_PEOPLE, Base, CrowdModel, Episode, Pedestrian
 
-# Everybody that a walker may avoid, the robot last, in columns so that the loop over them vectorises.
-_NEIGHBOURS = np.dtype([(name, "f8", MAX_PEOPLE + 1) for name in ("x", "y", "vx", "vy", "radius")])
-WORKSPACE = np.dtype([("neighbours", _NEIGHBOURS), ("rules", CONSTRAINTS)])
+
+class _Neighbours(Record):
+    """Everybody that a walker may avoid, the robot last, in columns so that the loop over them vectorises."""
+
+    x: Annotated[np.ndarray, "f8", MAX_PEOPLE + 1]
+    y: Annotated[np.ndarray, "f8", MAX_PEOPLE + 1]
+    vx: Annotated[np.ndarray, "f8", MAX_PEOPLE + 1]
+    vy: Annotated[np.ndarray, "f8", MAX_PEOPLE + 1]
+    radius: Annotated[np.ndarray, "f8", MAX_PEOPLE + 1]
+
+
+class Workspace(Record):
+    neighbours: _Neighbours
+    rules: Constraints
+
+
+WORKSPACE = dtype_of(Workspace)
 _OBSTACLE_HORIZON = 0.6  # s
-_ENTRY_GAP = 1.3  # m from the robot's centre, inside which a recorded person may not appear from nowhere
 
 
 @kernel
-def _keep_off(rules: Record, count: int, dx: float, dy: float, reach: float) -> int:
+def _keep_off(rules: Constraints, count: int, dx: float, dy: float, reach: float) -> int:
     """Add a constraint against the obstacle point that lies (dx, dy) behind us, if it is near."""
     distance = length(dx, dy) + 1e-9
     if distance > reach + 1.5:
@@ -30,7 +45,9 @@ def _keep_off(rules: Record, count: int, dx: float, dy: float, reach: float) -> 
 
 
 @kernel
-def _clear_of_obstacles(episode: Record, walls: np.ndarray, posts: np.ndarray, walker: Record, rules: Record) -> None:
+def _clear_of_obstacles(
+    episode: Episode, walls: np.ndarray, posts: np.ndarray, walker: Pedestrian, rules: Constraints
+) -> None:
     """Solved apart from the neighbours, so that no crush can push anyone through a wall."""
     count = 0
     for index in range(episode.walls):
@@ -44,7 +61,7 @@ def _clear_of_obstacles(episode: Record, walls: np.ndarray, posts: np.ndarray, w
 
 
 @kernel
-def _list_neighbours(episode: Record, people: np.ndarray, base: Record, robot_radius: float, out: Record) -> None:
+def _list_neighbours(episode: Episode, people: np.ndarray, base: Base, robot_radius: float, out: _Neighbours) -> None:
     for index in range(episode.people):
         walker = people[index]
         out.x[index], out.y[index], out.radius[index] = walker.x, walker.y, walker.radius
@@ -55,7 +72,7 @@ def _list_neighbours(episode: Record, people: np.ndarray, base: Record, robot_ra
 
 
 @kernel
-def _clear_of_neighbours(episode: Record, walker: Record, own: int, workspace: Record) -> None:
+def _clear_of_neighbours(episode: Episode, walker: Pedestrian, own: int, workspace: Workspace) -> None:
     """Bend the velocity that a walker would like, `next_vx` and `next_vy`, round the others."""
     others, rules = workspace.neighbours, workspace.rules
     x, y, vx, vy, sight = walker.x, walker.y, walker.vx, walker.vy, walker.sight
@@ -80,11 +97,11 @@ def _clear_of_neighbours(episode: Record, walker: Record, own: int, workspace: R
 
 
 @kernel
-def _play_tape(episode: Record, people: np.ndarray, base: Record, tape: np.ndarray) -> None:
+def _play_tape(episode: Episode, people: np.ndarray, base: Base, tape: np.ndarray) -> None:
     frame = min(episode.frame + episode.choices, len(tape) - 2)
     for index in range(episode.people):
         walker, now, later = people[index], tape[frame, index], tape[frame + 1, index]
-        too_close = walker.id != now.id and length(now.x - base.x, now.y - base.y) < _ENTRY_GAP + walker.radius
+        too_close = walker.id != now.id and length(now.x - base.x, now.y - base.y) < ENTRY_GAP + walker.radius
         walker.id = now.id if later.id == now.id and not too_close else 0
         walker.x, walker.y = now.x, now.y
         walker.next_vx, walker.next_vy = (later.x - now.x) / CROWD_PERIOD, (later.y - now.y) / CROWD_PERIOD
@@ -92,14 +109,14 @@ def _play_tape(episode: Record, people: np.ndarray, base: Record, tape: np.ndarr
 
 @kernel
 def choose_velocities(
-    episode: Record,
+    episode: Episode,
     people: np.ndarray,
     walls: np.ndarray,
     posts: np.ndarray,
-    base: Record,
+    base: Base,
     robot_radius: float,
     tape: np.ndarray,
-    workspace: Record,
+    workspace: Workspace,
 ) -> None:
     """Everyone chooses at once."""
     if episode.model == CrowdModel.RECORDED:
@@ -107,20 +124,27 @@ def choose_velocities(
     else:
         if episode.model == CrowdModel.BENCHMARK:
             renew_circle_goals(episode, people, base)
+        else:
+            admit(episode, people, base, robot_radius)
         _list_neighbours(episode, people, base, robot_radius, workspace.neighbours)
         for index in range(episode.people):
             walker = people[index]
+            if walker.id == 0:
+                walker.next_vx = walker.next_vy = 0.0
+                continue
             if episode.model == CrowdModel.BENCHMARK:
                 walker.next_vx, walker.next_vy = towards_circle_goal(walker)
             else:
                 walker.next_vx, walker.next_vy = along_trail(walker, episode.crowd_random)
-            _clear_of_neighbours(episode, walker, index, workspace)
+            if not episode.steered:
+                _clear_of_neighbours(episode, walker, index, workspace)
             if episode.walls + episode.posts:
                 _clear_of_obstacles(episode, walls, posts, walker, workspace.rules)
     for index in range(episode.people):
         walker = people[index]
         walker.last_vx, walker.last_vy = walker.vx, walker.vy
-        walker.vx, walker.vy = walker.next_vx, walker.next_vy
+        if not episode.steered:
+            walker.vx, walker.vy = walker.next_vx, walker.next_vy
         if length(walker.vx, walker.vy) > 0.1:
             walker.heading = bearing(walker.vx, walker.vy)
     episode.choices += 1
@@ -128,7 +152,7 @@ def choose_velocities(
 
 
 @kernel
-def walk(episode: Record, people: np.ndarray, dt: float) -> None:
+def walk(episode: Episode, people: np.ndarray, dt: float) -> None:
     for index in range(episode.people):
         walker = people[index]
         walker.x += walker.vx * dt
@@ -137,7 +161,7 @@ def walk(episode: Record, people: np.ndarray, dt: float) -> None:
 
 
 @kernel
-def leg_offset(walker: Record) -> tuple[float, float]:
+def leg_offset(walker: Pedestrian) -> tuple[float, float]:
     """From a walker's centre to their left leg; the right one is opposite."""
     swing = walker.stride / 7 * math.sin(math.tau * walker.walked / walker.stride)
     return rotate(swing, walker.stance, math.cos(walker.heading), math.sin(walker.heading))

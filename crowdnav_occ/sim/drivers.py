@@ -7,11 +7,12 @@ import math
 
 import numpy as np
 
+from crowdnav_occ.control.limits import Limits
 from crowdnav_occ.geometry import length, rotate, wrap_angle
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.sim.orca import CONSTRAINTS, best_velocity, reciprocal_constraint
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.sim.orca import CONSTRAINTS, Constraints, best_velocity, reciprocal_constraint
 from crowdnav_occ.sim.social_force import repulsion
-from crowdnav_occ.sim.state import SENSING_GAP
+from crowdnav_occ.sim.state import SENSING_GAP, Base, Episode
 from crowdnav_occ.sim.world import World
 
 _PERSONAL_SPACE = 0.16
@@ -19,7 +20,7 @@ _PERSONAL_SPACE = 0.16
 
 @kernel
 def _velocity(
-    episode: Record, base: Record, limits: Record, people: np.ndarray, by_force: bool, rules: Record
+    episode: Episode, base: Base, limits: Limits, people: np.ndarray, by_force: bool, rules: Constraints
 ) -> tuple[float, float]:
     vx, vy = rotate(base.vx, base.vy, math.cos(base.yaw), math.sin(base.yaw))
     dx, dy = episode.goal_x - base.x, episode.goal_y - base.y

@@ -65,7 +65,7 @@ class Fleet:
         batched_tracker: bool = False,
         design: PolicyDesign | None = None,
     ) -> None:
-        config, design, robots = config or NavigatorConfig(), design or PolicyDesign(), len(world.sweeps)
+        config, design, robots = config or NavigatorConfig(), design or PolicyDesign(), len(world.episodes)
         self._gridding = design.occupancy != "none"
         self._tracking = design.motion or design.outlook or routing or guarded
         self.world = world

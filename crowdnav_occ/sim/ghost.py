@@ -14,8 +14,9 @@ from crowdnav_occ.control.motion import ride_out_delay
 from crowdnav_occ.control.policy.features import Observation
 from crowdnav_occ.geometry import length, rotate
 from crowdnav_occ.jit import kernel
-from crowdnav_occ.sim.stepping import drive_all, judge
+from crowdnav_occ.sim.stepping import drive_all
 from crowdnav_occ.sim.task import Actors, Inputs, Task
+from crowdnav_occ.sim.termination import check_termination
 
 
 class Ghosts(Actors):
@@ -50,7 +51,7 @@ class Ghosts(Actors):
         world = self.world
         _copy(world.episodes, self._task.world.episodes, np.arange(len(commands)))
         drive_all(world.episodes, world.bases, world.limits, commands)
-        _judge_all(world.episodes, world.bases, world.limits, world.people, world.walls, world.posts)
+        _check_all(world.episodes, world.bases, world.limits, world.people, world.walls, world.posts)
 
     def _share_scans(self) -> None:
         self.controller = copy.copy(self._task.controller)
@@ -65,7 +66,7 @@ def _copy(target: np.ndarray, source: np.ndarray, rows: np.ndarray) -> None:
 
 
 @kernel
-def _judge_all(
+def _check_all(
     episodes: np.ndarray,
     bases: np.ndarray,
     limits: np.ndarray,
@@ -74,7 +75,7 @@ def _judge_all(
     posts: np.ndarray,
 ) -> None:
     for row in range(len(episodes)):
-        judge(episodes[row], bases[row], limits[row].radius, people[row], walls[row], posts[row])
+        check_termination(episodes[row], bases[row], limits[row].footprint, people[row], walls[row], posts[row])
 
 
 @kernel

@@ -1,23 +1,25 @@
-"""Where people want to go: across the benchmark's circle, or to and fro along a trail."""
+"""Where people want to go: across the benchmark's circle, or along a trail."""
 
 import math
 
 import numpy as np
 
 from crowdnav_occ.geometry import length, rotate
-from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.jit import kernel
 from crowdnav_occ.sim.chance import happens, uniform
-from crowdnav_occ.sim.state import CROWD_PERIOD
+from crowdnav_occ.sim.state import CROWD_PERIOD, OFF_STAGE, AtEnd, Base, Episode, Pedestrian
 
 CIRCLE_RADIUS = 6 * math.sqrt(2)
+ENTRY_GAP = 1.3  # m from the robot's centre, inside which nobody may appear from nowhere
 _CLEARANCE = 0.25
 _ATTEMPTS = 200  # a full circle takes the last try
 _CHOICES_BETWEEN_GOALS = 20
+_WAYPOINT_REACH, _END_REACH = 0.6, 0.35  # m
 _PATIENCE = 3.0  # s without progress before a walker turns back
 
 
 @kernel
-def _is_clear(episode: Record, people: np.ndarray, base: Record, walker: Record, x: float, y: float) -> bool:
+def _is_clear(episode: Episode, people: np.ndarray, base: Base, walker: Pedestrian, x: float, y: float) -> bool:
     reach = walker.radius + _CLEARANCE
     for index in range(episode.people):
         other = people[index]
@@ -29,7 +31,7 @@ def _is_clear(episode: Record, people: np.ndarray, base: Record, walker: Record,
 
 @kernel
 def _clear_point_of_circle(
-    episode: Record, people: np.ndarray, base: Record, walker: Record, low: float, high: float
+    episode: Episode, people: np.ndarray, base: Base, walker: Pedestrian, low: float, high: float
 ) -> tuple[float, float]:
     """A free spot on the circle, moved on each axis by between `low` and `high`."""
     x = y = 0.0
@@ -43,7 +45,7 @@ def _clear_point_of_circle(
 
 
 @kernel
-def renew_circle_goals(episode: Record, people: np.ndarray, base: Record) -> None:
+def renew_circle_goals(episode: Episode, people: np.ndarray, base: Base) -> None:
     """The benchmark's rules: goals change at random, and whoever arrives is replaced."""
     stream = episode.crowd_random
     for index in range(episode.people):
@@ -61,15 +63,45 @@ def renew_circle_goals(episode: Record, people: np.ndarray, base: Record) -> Non
 
 
 @kernel
-def towards_circle_goal(walker: Record) -> tuple[float, float]:
+def towards_circle_goal(walker: Pedestrian) -> tuple[float, float]:
     dx, dy = walker.goal_x - walker.x, walker.goal_y - walker.y
     scale = 1 / max(1.0, length(dx, dy))
     return scale * dx, scale * dy
 
 
 @kernel
-def along_trail(walker: Record, stream: np.ndarray) -> tuple[float, float]:
-    """The velocity that a walker would like, with pauses and a wandering heading; it turns round at the ends."""
+def admit(episode: Episode, people: np.ndarray, base: Base, robot_radius: float) -> None:
+    """Bring in those who are due, once there is room for them at the start of their trail."""
+    for index in range(episode.people):
+        walker = people[index]
+        if walker.id != 0 or walker.enters > episode.time + 1e-9:
+            continue
+        x, y = walker.trail[0, 0], walker.trail[0, 1]
+        clear = length(x - base.x, y - base.y) > max(ENTRY_GAP, robot_radius + 0.8) + walker.radius
+        for other in people[: episode.people]:
+            clear &= length(x - other.x, y - other.y) > walker.radius + other.radius
+        if clear:
+            episode.last_id += 1
+            walker.id, walker.x, walker.y, walker.waypoint = episode.last_id, x, y, min(1, walker.trail_length - 1)
+            dx, dy = walker.trail[walker.waypoint, 0] - x, walker.trail[walker.waypoint, 1] - y
+            scale = walker.pace / (length(dx, dy) + 1e-9)
+            walker.vx, walker.vy = scale * dx, scale * dy
+
+
+@kernel
+def _pass_waypoint(walker: Pedestrian, distance: float) -> None:
+    """For somebody who walks their trail one way."""
+    if walker.waypoint + 1 < walker.trail_length:
+        walker.waypoint += distance < _WAYPOINT_REACH
+    elif distance < _END_REACH and walker.at_end == AtEnd.STAND:
+        walker.pace = 0.0
+    elif distance < _WAYPOINT_REACH and walker.at_end == AtEnd.LEAVE:
+        walker.id, walker.x, walker.enters = 0, OFF_STAGE, walker.enters + walker.cycle
+
+
+@kernel
+def along_trail(walker: Pedestrian, stream: np.ndarray) -> tuple[float, float]:
+    """The velocity that a walker would like, with pauses and a wandering heading."""
     if happens(stream, walker.pause_rate * CROWD_PERIOD):
         walker.pause_left = uniform(stream, 0.5, 4.0)
     walker.pause_left -= CROWD_PERIOD
@@ -81,7 +113,9 @@ def along_trail(walker: Record, stream: np.ndarray) -> tuple[float, float]:
     crawling = walker.vx * dx + walker.vy * dy < 0.15 * walker.pace * distance
     walker.stuck_for = walker.stuck_for + CROWD_PERIOD if crawling else 0.0
     gives_up = walker.stuck_for > _PATIENCE
-    if gives_up or distance < 0.6:
+    if walker.at_end != AtEnd.RETURN:
+        _pass_waypoint(walker, distance)
+    elif gives_up or distance < _WAYPOINT_REACH:
         if gives_up or not 0 <= walker.waypoint + walker.onward < walker.trail_length:
             walker.onward = -walker.onward
         walker.waypoint = min(max(walker.waypoint + walker.onward, 0), walker.trail_length - 1)

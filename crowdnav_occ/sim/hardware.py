@@ -1,28 +1,61 @@
 """Simulated lidars and bases: the named ones, and random ones over the range that the policy is trained for."""
 
+import math
 from random import Random
 
 from pydantic import Field
 
 from crowdnav_occ.config import Config
-from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS
+from crowdnav_occ.datatypes import Mount
+from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, MAX_LIDARS
 from crowdnav_occ.robot import Robot
 
 
 class Lidar(Config):
+    """A model of lidar, and where the robot carries one or several of it. They scan at the same moment."""
+
     period: float = Field(default=0.1, ge=0.025, le=0.25, description="s between scans")
     beams: int = Field(default=720, ge=90, le=MAX_BEAMS)
-    field_of_view: float = Field(default=360.0, ge=60, le=360, description="degrees, centred on straight ahead")
+    field_of_view: float = Field(default=360.0, ge=60, le=360, description="degrees, centred on the lidar's x axis")
+    range_min: float = Field(default=0.05, ge=0, le=1.5, description="m; anything nearer reads as NaN")
     range_max: float = Field(default=8.0, ge=2, le=100)
     noise: float = Field(default=0.015, ge=0, le=0.2, description="standard deviation of a range, m")
     dropped: float = Field(default=0.01, ge=0, lt=1, description="share of beams that are lost")
     mixed: float = Field(default=0.0, ge=0, le=1, description="share of edges that give a range between two surfaces")
+    dust: float = Field(default=0.0, ge=0, le=0.5, description="share of beams that may end on a speck in the air")
+    mounts: dict[str, Mount] = Field(
+        default={}, max_length=MAX_LIDARS, description="by name; by default there is one, at the robot's lidar_mount"
+    )
+
+    def mounted_on(self, robot: Robot) -> dict[str, Mount]:
+        """Each lidar's name and mount. The simulator is flat, so they are all level."""
+        mounts = self.mounts or {"": robot.lidar_mount}
+        return {name: (x, y, z, 0.0, 0.0, yaw) for name, (x, y, z, _, _, yaw) in mounts.items()}
+
+
+def corner_lidars(robot: Robot, lidar: Lidar | None = None) -> Lidar:
+    """Two of 270 degrees that see all round between them, on the front left and rear right corners."""
+    (front, left), (back, right) = (pick(robot.outline, key=sum) for pick in (max, min))
+    mounts = {"front": (front, left, 0.2, 0, 0, math.pi / 4), "rear": (back, right, 0.2, 0, 0, -3 * math.pi / 4)}
+    return (lidar or Lidar()).updated({"field_of_view": 270, "beams": 540, "mounts": mounts})
 
 
 BENCHMARK_LIDAR = Lidar(period=0.25, range_max=5.3, noise=0.01, dropped=0.0)
 BENCHMARK_ROBOT = Robot(
     drive="holonomic", max_reverse_speed=1.0, max_acceleration=8.0, max_turn_acceleration=16.0, command_delay=0.0
 )
+CART = Robot(
+    footprint=((0.45, 0.29), (-0.45, 0.29), (-0.45, -0.29), (0.45, -0.29)),
+    max_speed=1.2,
+    max_turn_rate=1.2,
+    max_acceleration=0.8,
+    max_turn_acceleration=2.0,
+)
+NAMED_HARDWARE = {
+    "benchmark": (BENCHMARK_ROBOT, BENCHMARK_LIDAR),
+    "wheeled": (Robot(), Lidar()),
+    "cart": (CART, corner_lidars(CART, Lidar(range_max=12.0))),
+}
 
 # What `random_robot` covers. A policy's file carries this, and a robot outside it is capped or refused.
 ROBOT_RANGE = {

@@ -1,23 +1,25 @@
-"""A ray-cast planar lidar, with range noise, lost beams, mixed pixels and clothes."""
+"""A ray-cast planar lidar, with range noise, lost beams, mixed pixels, dust and clothes."""
 
 import math
 
 import numpy as np
 
 from crowdnav_occ.geometry import bearing, distance_to_segment, length, rotate, wrap_angle
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, Sweep
 from crowdnav_occ.records import unsigned_range
 from crowdnav_occ.sim.chance import happens, uniform
 from crowdnav_occ.sim.crowd import leg_offset
+from crowdnav_occ.sim.state import Base, Episode, Pedestrian
 
 # Drawing a number for each beam would cost more than casting it, so a scan reads a random stretch of a table.
 _TABLE_SIZE = 1 << 15
 NORMAL_TABLE = np.random.default_rng(0).standard_normal(_TABLE_SIZE + MAX_BEAMS).astype(np.float32)
+_DUST_RANGE = 3.0  # m past the least range, within which dust is bright enough to give a return
 
 
 @kernel
-def beams_across(sweep: Record, start: float, width: float) -> tuple[tuple[int, int], tuple[int, int]]:
+def beams_across(sweep: Sweep, start: float, width: float) -> tuple[tuple[int, int], tuple[int, int]]:
     """The beams within an arc, as two index ranges because the arc may pass beam 0."""
     turn = start - sweep.angle_min
     turn -= math.tau * math.floor(turn / math.tau)
@@ -27,13 +29,13 @@ def beams_across(sweep: Record, start: float, width: float) -> tuple[tuple[int, 
 
 
 @kernel
-def _to_lidar(sweep: Record, base: Record, cos: float, sin: float, x: float, y: float) -> tuple[float, float]:
+def _to_lidar(sweep: Sweep, base: Base, cos: float, sin: float, x: float, y: float) -> tuple[float, float]:
     x, y = rotate(x - base.x, y - base.y, cos, -sin)
     return x - sweep.origin_x, y - sweep.origin_y
 
 
 @kernel
-def _cast_disc(sweep: Record, x: float, y: float, radius: float) -> None:
+def _cast_disc(sweep: Sweep, x: float, y: float, radius: float) -> None:
     distance = length(x, y)
     if distance - radius > sweep.range_max or distance <= radius:
         return
@@ -48,7 +50,7 @@ def _cast_disc(sweep: Record, x: float, y: float, radius: float) -> None:
 
 
 @kernel
-def _cast_wall(sweep: Record, x1: float, y1: float, x2: float, y2: float) -> None:
+def _cast_wall(sweep: Sweep, x1: float, y1: float, x2: float, y2: float) -> None:
     if distance_to_segment(0.0, 0.0, x1, y1, x2, y2) > sweep.range_max:
         return
     area = x1 * y2 - y1 * x2
@@ -64,7 +66,7 @@ def _cast_wall(sweep: Record, x1: float, y1: float, x2: float, y2: float) -> Non
 
 
 @kernel
-def _cast_clothed_leg(sweep: Record, episode: Record, x: float, y: float, radius: float) -> None:
+def _cast_clothed_leg(sweep: Sweep, episode: Episode, x: float, y: float, radius: float) -> None:
     """Cloth changes a leg's outline from scan to scan, and a lidar that loses beams loses whole dark legs too."""
     stream = episode.lidar_random
     if not happens(stream, 2 * episode.dropped):
@@ -73,7 +75,7 @@ def _cast_clothed_leg(sweep: Record, episode: Record, x: float, y: float, radius
 
 
 @kernel
-def _cast_chest_and_arms(sweep: Record, walker: Record, x: float, y: float, heading: float) -> None:
+def _cast_chest_and_arms(sweep: Sweep, walker: Pedestrian, x: float, y: float, heading: float) -> None:
     """A torso that is wider than it is deep, with swinging arms, all within the walker's radius."""
     cos, sin, size = math.cos(heading), math.sin(heading), walker.radius
     swing = 0.3 * math.sin(math.tau * walker.walked / walker.stride)
@@ -85,7 +87,13 @@ def _cast_chest_and_arms(sweep: Record, walker: Record, x: float, y: float, head
 
 
 @kernel
-def _spoil(sweep: Record, episode: Record, normals: np.ndarray) -> None:
+def _beams_to_next(stream: np.ndarray, share: float) -> float:
+    """To the next beam with a fault that this share of beams has; cheaper than a draw for each."""
+    return 1 + np.floor(math.log(uniform(stream, 1e-12, 1.0)) / math.log1p(-share)) if share > 0 else math.inf
+
+
+@kernel
+def _spoil(sweep: Sweep, episode: Episode, normals: np.ndarray) -> None:
     stream = episode.lidar_random
     if episode.mixed > 0:
         for beam in range(1, sweep.count):
@@ -93,23 +101,28 @@ def _spoil(sweep: Record, episode: Record, normals: np.ndarray) -> None:
             if 0.15 < abs(step) < 1.5 and happens(stream, episode.mixed):
                 sweep.ranges[beam - 1] -= step * uniform(stream, 0.0, 1.0)
     draws = normals[int(uniform(stream, 0.0, float(_TABLE_SIZE))) :]
-    noise, range_max = np.float32(episode.noise), np.float32(sweep.range_max)
+    noise, range_min, range_max = np.float32(episode.noise), np.float32(sweep.range_min), np.float32(sweep.range_max)
     for beam in range(sweep.count):
         measured = sweep.ranges[beam] + noise * draws[beam]
-        sweep.ranges[beam] = measured if measured <= range_max else np.float32(np.inf)
-    lost = -1.0
-    while episode.dropped > 0:
-        lost += 1 + math.floor(math.log(uniform(stream, 1e-12, 1.0)) / math.log1p(-episode.dropped))
-        if lost >= sweep.count:
-            break
+        measured = measured if measured <= range_max else np.float32(np.inf)
+        sweep.ranges[beam] = measured if measured >= range_min else np.float32(np.nan)
+    lost = _beams_to_next(stream, episode.dropped) - 1
+    while lost < sweep.count:
         sweep.ranges[int(lost)] = np.inf
+        lost += _beams_to_next(stream, episode.dropped)
+    stray = _beams_to_next(stream, episode.dust) - 1
+    while stray < sweep.count:
+        speck = min(sweep.range_min + uniform(stream, 0.0, _DUST_RANGE), sweep.range_max)
+        if speck < sweep.ranges[int(stray)]:
+            sweep.ranges[int(stray)] = speck
+        stray += _beams_to_next(stream, episode.dust)
 
 
 @kernel
 def scan(
-    sweep: Record,
-    episode: Record,
-    base: Record,
+    sweep: Sweep,
+    episode: Episode,
+    base: Base,
     people: np.ndarray,
     walls: np.ndarray,
     posts: np.ndarray,
@@ -117,6 +130,8 @@ def scan(
 ) -> None:
     """Fill a sweep, whose beams are already aimed, from the true state and the base's odometry."""
     sweep.stamp, sweep.x, sweep.y, sweep.yaw = episode.time, base.odom_x, base.odom_y, base.odom_yaw
+    if sweep.count == 0:
+        return
     for beam in range(sweep.count):
         sweep.ranges[beam] = np.inf
     cos, sin = math.cos(base.yaw), math.sin(base.yaw)
@@ -159,5 +174,7 @@ def scan_all(
     posts: np.ndarray,
     normals: np.ndarray,
 ) -> None:
+    lidars = len(sweeps) // len(episodes)
     for row in rows:
-        scan(sweeps[row], episodes[row], bases[row], people[row], walls[row], posts[row], normals)
+        for index in range(row * lidars, (row + 1) * lidars):
+            scan(sweeps[index], episodes[row], bases[row], people[row], walls[row], posts[row], normals)

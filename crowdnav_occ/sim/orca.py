@@ -4,17 +4,27 @@ A constraint (nx, ny, offset) allows the velocities v with n . v >= offset, n be
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 
 from crowdnav_occ.geometry import clamp, length
-from crowdnav_occ.jit import Record, finite_kernel, inline_kernel
+from crowdnav_occ.jit import finite_kernel, inline_kernel
+from crowdnav_occ.records import Record, dtype_of
 from crowdnav_occ.sim.state import MAX_POSTS, MAX_WALLS
 
 HORIZON = 5.0  # s
 NO_LIMIT = -1e6  # the offset of a constraint that allows everything
 _ROOM = 2 * (MAX_WALLS + MAX_POSTS)  # the solver needs as many again
-CONSTRAINTS = np.dtype([(name, "f8", _ROOM) for name in ("nx", "ny", "offset")])
+
+
+class Constraints(Record):
+    nx: Annotated[np.ndarray, "f8", _ROOM]
+    ny: Annotated[np.ndarray, "f8", _ROOM]
+    offset: Annotated[np.ndarray, "f8", _ROOM]
+
+
+CONSTRAINTS = dtype_of(Constraints)
 
 
 @inline_kernel
@@ -37,12 +47,12 @@ def reciprocal_constraint(
 
 
 @inline_kernel
-def _violation(rules: Record, row: int, vx: float, vy: float) -> float:
+def _violation(rules: Constraints, row: int, vx: float, vy: float) -> float:
     return rules.offset[row] - rules.nx[row] * vx - rules.ny[row] * vy
 
 
 @finite_kernel
-def _bring_worst_forward(rules: Record, first: int, end: int, vx: float, vy: float, slack: float) -> bool:
+def _bring_worst_forward(rules: Constraints, first: int, end: int, vx: float, vy: float, slack: float) -> bool:
     """Swap the most violated of some constraints to the first's place. False if none is violated beyond `slack`."""
     worst, most = -1, slack + 1e-9
     for row in range(max(first, 0), end):
@@ -57,7 +67,7 @@ def _bring_worst_forward(rules: Record, first: int, end: int, vx: float, vy: flo
 
 @finite_kernel
 def _best_on_boundary(
-    rules: Record, first: int, last: int, cap: float, wanted_x: float, wanted_y: float
+    rules: Constraints, first: int, last: int, cap: float, wanted_x: float, wanted_y: float
 ) -> tuple[bool, float, float]:
     """The best velocity on the edge of constraint `last` that those from `first` to it allow, if there is one."""
     nx, ny, offset = rules.nx[last], rules.ny[last], rules.offset[last]
@@ -77,7 +87,7 @@ def _best_on_boundary(
 
 @finite_kernel
 def _solve(
-    rules: Record, first: int, end: int, cap: float, wanted_x: float, wanted_y: float
+    rules: Constraints, first: int, end: int, cap: float, wanted_x: float, wanted_y: float
 ) -> tuple[int, float, float]:
     """The constraint that cannot be met, or else `end`; and the best velocity under those before it.
 
@@ -96,7 +106,7 @@ def _solve(
 
 
 @finite_kernel
-def best_velocity(rules: Record, count: int, cap: float, wanted_x: float, wanted_y: float) -> tuple[float, float]:
+def best_velocity(rules: Constraints, count: int, cap: float, wanted_x: float, wanted_y: float) -> tuple[float, float]:
     """The allowed velocity nearest to the wanted one; with none allowed, the one whose worst violation is least."""
     unmet, vx, vy = _solve(rules, 0, count, cap, wanted_x, wanted_y)
     slack = 0.0

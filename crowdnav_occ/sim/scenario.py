@@ -9,7 +9,8 @@ from pydantic import Field, model_validator
 
 from crowdnav_occ.config import Config
 from crowdnav_occ.robot import Robot
-from crowdnav_occ.sim.hardware import BENCHMARK_LIDAR, BENCHMARK_ROBOT, Lidar, random_lidar, random_robot
+from crowdnav_occ.sim.hardware import NAMED_HARDWARE, Lidar, random_lidar, random_robot
+from crowdnav_occ.sim.narrow import narrow
 from crowdnav_occ.sim.places import PLACES
 from crowdnav_occ.sim.population import Crowd, populate
 from crowdnav_occ.sim.recordings import load_tape, street
@@ -17,11 +18,10 @@ from crowdnav_occ.sim.scene import Scene
 from crowdnav_occ.sim.sites import load_site
 from crowdnav_occ.sim.state import MAX_PEOPLE, CrowdModel
 
-Place = Literal["benchmark", "plaza", "street", "corridor", "corner", "lobby", "rooms", "mixed"]
-Hardware = Literal["benchmark", "wheeled", "varied"]
+Place = Literal["benchmark", "plaza", "street", "corridor", "corner", "lobby", "rooms", "narrow", "mixed"]
+Hardware = Literal["benchmark", "wheeled", "cart", "varied"]
 
 _MIX = {"benchmark": 40, "plaza": 5, "street": 28, "corridor": 20, "corner": 2, "lobby": 3, "rooms": 2}
-_WHEELED_ROBOT, _WHEELED_LIDAR = Robot(), Lidar()
 # At 4 Hz the same computing buys more driving, and each choice has an effect that stands out from chance.
 _SLOW_PERIOD, _SLOW_SHARE = 0.25, 0.75
 # Among 20 people, a robot that can sidestep is boxed in too seldom to learn from.
@@ -44,11 +44,14 @@ class Setup:
 class Episodes(Config):
     """The part of a scenario that fits on a command line."""
 
-    place: Place = Field(default="benchmark", description=f"one of {', '.join(_MIX)}, or mixed, the training mix")
+    place: Place = Field(
+        default="benchmark", description=f"one of {', '.join(_MIX)}, narrow, or mixed, the training mix"
+    )
     site: Path | None = Field(default=None, description="a YAML scene or map_server map, to use as the place")
     hardware: Hardware | None = Field(
         default=None,
-        description="benchmark (holonomic, 4 Hz), wheeled (differential, 10 Hz, 100 ms delay) or varied (random); "
+        description="benchmark (holonomic, 4 Hz), wheeled (differential, 10 Hz, 100 ms delay), "
+        "cart (0.90 x 0.58 m, two lidars) or varied (random); "
         "by default benchmark on the benchmark, a blend on mixed, and wheeled elsewhere",
     )
     people: int | None = Field(default=None, ge=0, le=MAX_PEOPLE, description="by default what suits the place")
@@ -84,11 +87,7 @@ class Scenario(Episodes):
             place = "plaza" if place == "street" and self.data is None else place
             blend = [13, 6, 1] if place == "benchmark" else [0, 1, 1]
             hardware = self.hardware or rng.choices(["benchmark", "wheeled", "varied"], blend)[0]  # type: ignore[assignment]
-        if hardware == "varied":
-            robot, lidar = random_robot(rng), random_lidar(rng)
-        else:
-            named = hardware == "benchmark"
-            robot, lidar = (BENCHMARK_ROBOT, BENCHMARK_LIDAR) if named else (_WHEELED_ROBOT, _WHEELED_LIDAR)
+        robot, lidar = (random_robot(rng), random_lidar(rng)) if hardware == "varied" else NAMED_HARDWARE[hardware]
         if (
             self.place == "mixed"
             and self.hardware is None
@@ -100,6 +99,8 @@ class Scenario(Episodes):
 
         if place == "street":
             scene = street(rng, load_tape(self.data))
+        elif place == "narrow":
+            scene = narrow(rng, robot)
         else:
             scene = (load_site(self.site).scene if self.site else PLACES[place])(rng, 2 * robot.circumscribed_radius)
         if self.place == "mixed" and place == hardware == "benchmark":

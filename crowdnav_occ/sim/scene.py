@@ -1,8 +1,9 @@
 """One episode's place and people, before anything moves. World frame."""
 
+import math
 from dataclasses import dataclass, field
 
-from crowdnav_occ.sim.state import CrowdModel
+from crowdnav_occ.sim.state import AtEnd, CrowdModel
 
 Point = tuple[float, float]
 Wall = tuple[float, float, float, float]  # x1 y1 x2 y2
@@ -11,7 +12,7 @@ Post = tuple[float, float, float]  # x y radius
 
 @dataclass
 class Walker:
-    """Someone who starts at `position`, heads for `trail[waypoint]` and then walks the trail to and fro."""
+    """Someone who starts at `position`, heads for `trail[waypoint]` and then walks on along the trail."""
 
     position: Point
     trail: list[Point]
@@ -21,6 +22,9 @@ class Walker:
     yields: bool = False
     pause_rate: float = 0.0  # stops a second
     sway: float = 0.0  # rad of random change in heading at each choice
+    at_end: AtEnd = AtEnd.RETURN
+    enters: float = 0.0  # s; if later than 0, they come in then, at the start of the trail
+    cycle: float = math.inf  # s from one entry to the next, for somebody who leaves
 
 
 @dataclass
@@ -38,6 +42,7 @@ class Scene:
     frame: int = 0  # where a recorded crowd starts on the tape
     time_limit: float = 60.0  # s for a robot of 1 m/s; a slower one gets longer
     must_stop: bool = False
+    heading: float | None = None  # of the robot at the start; by default roughly towards the goal
 
 
 def outline(corners: list[Point], closed: bool = False) -> list[Wall]:

@@ -4,7 +4,6 @@ import math
 from functools import lru_cache
 from pathlib import Path
 from random import Random
-from typing import Annotated, Literal
 
 import cv2
 import numpy as np
@@ -12,40 +11,29 @@ from pydantic import Field, PositiveFloat
 
 from crowdnav_occ.config import Config, read_yaml
 from crowdnav_occ.errors import InputError
+from crowdnav_occ.perception.sensing.transforms import Transform
+from crowdnav_occ.sim.map_file import MAX_CELLS, Map, Metres
 from crowdnav_occ.sim.scene import Point, Scene, outline
 from crowdnav_occ.sim.state import MAX_POSTS, MAX_WALLS
 
-MAX_CELLS = 40_000_000  # 300 x 300 m at 5 cm
 _CELL = 0.05  # m, for a YAML scene
-_UNKNOWN_GREY = 205  # what map_saver writes, and some of its thresholds would read back as free
 _SHORTEST, _LONGEST = 3.0, 12.0  # m between start and goal
 _WALKING_ROOM = 0.4  # m from a trail to a wall
-_Metres = Annotated[float, Field(gt=-1e8, lt=1e8)]
 
 
 class Drawing(Config):
-    walls: list[list[tuple[_Metres, _Metres]]] = Field(
+    walls: list[list[tuple[Metres, Metres]]] = Field(
         min_length=1, description="each a line through two or more corners"
     )
-    posts: list[tuple[_Metres, _Metres, PositiveFloat]] = Field(default=[], description="x, y, radius")
-
-
-class Map(Config):
-    image: Path
-    resolution: float = Field(ge=0.005, le=0.5)
-    origin: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    negate: bool = False
-    occupied_thresh: float = 0.65
-    free_thresh: float = Field(default=0.196, ge=0, le=1)
-    mode: Literal["trinary", "scale"] = "trinary"
+    posts: list[tuple[Metres, Metres, PositiveFloat]] = Field(default=[], description="x, y, radius")
 
 
 class Site:
-    """`free` is a mask of rows along y; `corner` is where its first cell lies."""
+    """`free` is a mask of rows along y; `frame` is the pose of its first cell's centre."""
 
-    def __init__(self, free: np.ndarray, cell: float, corner: Point, walls: list, posts: list) -> None:
+    def __init__(self, free: np.ndarray, cell: float, frame: Transform, walls: list, posts: list) -> None:
         self._clearance = cell * cv2.distanceTransform(free, cv2.DIST_L2, cv2.DIST_MASK_5)
-        self._cell, self._corner = cell, np.array(corner)
+        self._cell, self._frame = cell, frame
         self._walls, self._posts = np.reshape(walls, (-1, 4)), np.reshape(posts, (-1, 3))
         self._spots: dict[float, np.ndarray] = {}
 
@@ -78,11 +66,11 @@ class Site:
             largest = 1 + np.argmax(np.bincount(labels.ravel(), minlength=2)[1:])
             stride = max(round(0.25 / self._cell), 1)
             cells = np.argwhere(((labels == largest) & (self._clearance > radius + 0.25))[::stride, ::stride])
-            self._spots[radius] = self._corner + self._cell * stride * cells[:, ::-1]
+            self._spots[radius] = self._frame.apply(self._cell * stride * cells[:, ::-1])
         return self._spots[radius]
 
     def _clearance_at(self, points: np.ndarray) -> np.ndarray:
-        columns, rows = np.rint((points - self._corner) / self._cell).astype(int).T
+        columns, rows = np.rint(self._frame.inverse().apply(points) / self._cell).astype(int).T
         return self._clearance[rows, columns]
 
     def _trail(self, rng: Random, spots: np.ndarray) -> list[Point]:
@@ -109,21 +97,18 @@ def _from_drawing(drawing: Drawing) -> Site:
         if max(abs(x - corner[0]), abs(y - corner[1]), radius) > _CELL * size.max():
             raise InputError(f"posts: the one at ({x:g}, {y:g}) lies outside the walls, or is larger than they are")
         cv2.circle(free, np.rint(((x, y) - corner) / _CELL).astype(int).tolist(), math.ceil(radius / _CELL), 0, -1)
-    return Site(free, _CELL, corner, [piece for wall in drawing.walls for piece in outline(wall)], drawing.posts)
+    walls = [piece for wall in drawing.walls for piece in outline(wall)]
+    return Site(free, _CELL, Transform.planar(corner[0], corner[1], 0.0), walls, drawing.posts)
 
 
 def _from_map(source: Map, folder: Path) -> Site:
-    image = folder / source.image
-    grey = cv2.imdecode(np.frombuffer(image.read_bytes() or b" ", np.uint8), cv2.IMREAD_GRAYSCALE)
-    if grey is None or grey.size > MAX_CELLS:
-        raise InputError(f"{image} is not an image of at most {MAX_CELLS} pixels")
-    occupancy = (grey if source.negate else 255 - grey) / 255
-    free = np.pad((occupancy < source.free_thresh) & (grey != _UNKNOWN_GREY), 1)[::-1].astype(np.uint8)
+    free, (x, y, yaw) = np.pad(source.free_cells(folder), 1).astype(np.uint8), source.origin
+    frame = Transform.planar(x, y, yaw) @ Transform.planar(-source.resolution / 2, -source.resolution / 2, 0.0)
     walls = []
     for contour in cv2.findContours(free, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
-        corners = source.origin[:2] + source.resolution * cv2.approxPolyDP(contour, 1.0, True)[:, 0]
+        corners = frame.apply(source.resolution * cv2.approxPolyDP(contour, 1.0, True)[:, 0])
         walls += outline(corners.tolist(), closed=True)
-    return Site(free, source.resolution, source.origin[:2], walls, [])
+    return Site(free, source.resolution, frame, walls, [])
 
 
 @lru_cache(maxsize=4)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from crowdnav_occ.geometry import bearing, length, rotate
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sensing.sweep import hit_point
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.perception.sensing.sweep import Sweep, hit_point
 from crowdnav_occ.perception.tracking.tracks import MAX_TRACKS, TRACK
 from crowdnav_occ.sim.lidar import beams_across
 from crowdnav_occ.sim.state import SENSING_GAP
@@ -25,7 +25,7 @@ class TrueTracks:
         self._world = world
         self._reach = math.inf if world.scenario.tracks == "all" else SENSING_GAP
         self._occluded = world.scenario.tracks == "in_view"
-        self._tracks = np.zeros((len(world.sweeps), MAX_TRACKS), TRACK)
+        self._tracks = np.zeros((len(world.episodes), MAX_TRACKS), TRACK)
 
     def update(self, sweeps: np.ndarray) -> np.ndarray:
         world = self._world
@@ -38,7 +38,7 @@ class TrueTracks:
 
 
 @kernel
-def _is_hit(sweep: Record, x: float, y: float, radius: float) -> bool:
+def _is_hit(sweep: Sweep, x: float, y: float, radius: float) -> bool:
     """Whether any beam ends on a body, given in the base frame."""
     dx, dy = x - sweep.origin_x, y - sweep.origin_y
     half = math.asin(min(radius / length(dx, dy), 1.0))
@@ -61,15 +61,19 @@ def _list_people(
     occluded: bool,
     tracks: np.ndarray,
 ) -> None:
+    lidars = len(sweeps) // len(episodes)
     for row in range(len(episodes)):
-        base, sweep, count = bases[row], sweeps[row], 0
+        base, sweep, count = bases[row], sweeps[row * lidars], 0
         cos, sin, odom_cos, odom_sin = math.cos(base.yaw), math.sin(base.yaw), math.cos(sweep.yaw), math.sin(sweep.yaw)
         for index in range(episodes[row].people):
             walker, track = people[row, index], tracks[row, count]
             x, y = rotate(walker.x - base.x, walker.y - base.y, cos, -sin)
             if walker.id == 0 or length(x, y) - walker.radius - limits[row].radius > reach:
                 continue
-            if occluded and not _is_hit(sweep, x, y, walker.radius):
+            seen = not occluded
+            for lidar in range(row * lidars, (row + 1) * lidars):
+                seen = seen or (sweeps[lidar].count > 0 and _is_hit(sweeps[lidar], x, y, walker.radius))
+            if not seen:
                 continue
             x, y = rotate(x, y, odom_cos, odom_sin)
             vx, vy = rotate(walker.last_vx, walker.last_vy, cos, -sin)  # the one just chosen would tell the future

@@ -10,22 +10,36 @@ import numpy as np
 from crowdnav_occ.control.limits import LIMITS, limits_of
 from crowdnav_occ.datatypes import Command, Odometry, Scan
 from crowdnav_occ.geometry import rotate
-from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.sensing.sweep import SWEEP, aim_beams
-from crowdnav_occ.records import clear
+from crowdnav_occ.records import Record, clear
 from crowdnav_occ.sim.chance import uniform
 from crowdnav_occ.sim.lidar import NORMAL_TABLE, scan_all
 from crowdnav_occ.sim.recordings import load_tape
 from crowdnav_occ.sim.scenario import Scenario, Setup
 from crowdnav_occ.sim.scene import Walker
-from crowdnav_occ.sim.state import BASE, EPISODE, MAX_PEOPLE, MAX_POSTS, MAX_WALLS, POST, WALKER, WALL, Outcome
+from crowdnav_occ.sim.state import (
+    BASE,
+    EPISODE,
+    MAX_FENCES,
+    MAX_PEOPLE,
+    MAX_POSTS,
+    MAX_WALLS,
+    OFF_STAGE,
+    POST,
+    WALKER,
+    WALL,
+    Episode,
+    Outcome,
+    Pedestrian,
+)
 from crowdnav_occ.sim.stepping import advance_all, drive_all
 
 
 class World:
     """Simulates `robots` episodes side by side; episodes take the seeds `seed`, `seed + 1`, ... as they start.
 
-    What a robot may know: `sweeps`, `limits`, `velocities()` and `goals()`.
+    What a robot may know: `sweeps` (robots * lidars), `limits`, `velocities()` and `goals()`.
     The truth, as records of `sim.state`: `episodes` and `bases` (robots,); `people`, `walls` and `posts`
     (robots, most), of which the episode says how many are in use. `to_odometry` takes it to the robot's odometry frame.
 
@@ -37,12 +51,13 @@ class World:
 
     def __init__(self, scenario: Scenario, robots: int = 1, seed: int = 0) -> None:
         self.scenario = scenario
+        self.lidars = 1  # the most that any robot has had
         self.sweeps = np.zeros(robots, SWEEP)
         self.limits = np.zeros(robots, LIMITS)
         self.episodes = np.zeros(robots, EPISODE)
         self.bases = np.zeros(robots, BASE)
         self.people = np.zeros((robots, MAX_PEOPLE), WALKER)
-        self.walls = np.zeros((robots, MAX_WALLS), WALL)
+        self.walls = np.zeros((robots, MAX_WALLS + MAX_FENCES), WALL)
         self.posts = np.zeros((robots, MAX_POSTS), POST)
         self.seeds = np.zeros(robots, np.int64)
         self.setups: dict[int, Setup] = {}
@@ -69,7 +84,7 @@ class World:
         return np.flatnonzero(self.episodes["outcome"])
 
     def advance(self, rows: np.ndarray, periods: float) -> None:
-        """Move only the crowds, then judge and scan."""
+        """Move only the crowds, then check for the end and scan."""
         places = self.people, self.walls, self.posts
         advance_all(rows, periods, self.episodes, self.bases, self.limits, *places, self._tape)
         scan_all(rows, self.sweeps, self.episodes, self.bases, *places, NORMAL_TABLE)
@@ -89,14 +104,23 @@ class World:
         x, y = rotate.py_func(x - bases["x"], y - bases["y"], np.cos(turn), np.sin(turn))  # type: ignore[attr-defined]
         return x + bases["odom_x"], y + bases["odom_y"]
 
+    def sweeps_of(self, row: int) -> np.ndarray:
+        return self.sweeps[row * self.lidars : (row + 1) * self.lidars]
+
+    def readings(self, row: int = 0) -> tuple[list[Scan], Odometry]:
+        """One robot's sensors, as a `Navigator` takes them: a scan from each lidar, in its own frame."""
+        setup, base, scans = self.setups[row], self.bases[row], []
+        lidar, view = setup.lidar, math.radians(setup.lidar.field_of_view)
+        layout = -view / 2, view / lidar.beams, lidar.range_min, lidar.range_max
+        for sweep, (name, mount) in zip(self.sweeps_of(row), lidar.mounted_on(setup.robot).items(), strict=False):
+            ranges = sweep["ranges"][: lidar.beams].copy()
+            scans.append(Scan(float(sweep["stamp"]), ranges, *layout, mount=mount, name=name))
+        return scans, Odometry(*(float(base[f"odom_{name}"]) for name in ("x", "y", "yaw", "vx", "vy", "wz")))
+
     def reading(self, row: int = 0) -> tuple[Scan, Odometry]:
-        """One robot's sensors, as a `Navigator` takes them."""
-        sweep, base = self.sweeps[row], self.bases[row]
-        stamp, angle_min, step, range_max = (
-            float(sweep[name]) for name in ("stamp", "angle_min", "angle_step", "range_max")
-        )
-        scan = Scan(stamp, sweep["ranges"][: sweep["count"]].copy(), angle_min, step, 0.05, range_max)
-        return scan, Odometry(*(float(base[f"odom_{name}"]) for name in ("x", "y", "yaw", "vx", "vy", "wz")))
+        """`readings` for a robot with one lidar."""
+        scans, odometry = self.readings(row)
+        return scans[0], odometry
 
     def obey(self, command: Command) -> Outcome:
         """`step` for a world of one robot."""
@@ -108,22 +132,21 @@ class World:
         self.setups[row], self.seeds[row], self.limits[row] = setup, seed, limits_of(robot)
         self.walls[row, : len(scene.walls)], self.posts[row, : len(scene.posts)] = scene.walls, scene.posts
 
-        view = math.radians(lidar.field_of_view)
-        aim_beams(self.sweeps[row], -view / 2, view / lidar.beams, lidar.beams)
-        _fill(self.sweeps[row], origin_x=robot.lidar_mount[0], origin_y=robot.lidar_mount[1], range_max=lidar.range_max)
+        self._mount_lidars(row, setup)
 
         clear(self.episodes, row)
         episode = self.episodes[row]
         _fill(episode, goal_x=scene.goal[0], goal_y=scene.goal[1], must_stop=scene.must_stop, legs=setup.legs)
         _fill(episode, time_limit=scene.time_limit / min(1.0, robot.max_speed), personal_space=scene.personal_space)
-        _fill(episode, period=lidar.period, noise=lidar.noise, dropped=lidar.dropped, mixed=lidar.mixed)
+        _fill(episode, **{name: getattr(lidar, name) for name in ("period", "noise", "dropped", "mixed", "dust")})
         _fill(episode, model=scene.model, frame=scene.frame, walls=len(scene.walls), posts=len(scene.posts))
-        _fill(episode, people=max(scene.people, len(scene.walkers)))
+        _fill(episode, people=max(scene.people, len(scene.walkers)), last_id=len(scene.walkers))
         _fill(episode, crowd_random=rng.getrandbits(63), lidar_random=rng.getrandbits(63))
 
         clear(self.bases, row)
         (x, y), wear = scene.start, float(setup.worn)
         yaw = math.atan2(scene.goal[1] - y, scene.goal[0] - x) + rng.uniform(-1, 1) * rng.choice([1, 1, 1 + 2 * wear])
+        yaw = yaw if scene.heading is None else scene.heading
         _fill(self.bases[row], x=x, y=y, yaw=yaw, odom_x=x, odom_y=y, odom_yaw=yaw)
         _fill(
             self.bases[row],
@@ -139,13 +162,25 @@ class World:
         for number, walker in enumerate(scene.walkers):
             _set_out(self.people[row, number], number + 1, walker)
 
+    def _mount_lidars(self, row: int, setup: Setup) -> None:
+        lidar, mounts = setup.lidar, list(setup.lidar.mounted_on(setup.robot).values())
+        if len(mounts) > self.lidars:
+            grown = np.zeros((len(self.episodes), len(mounts)), SWEEP)
+            grown[:, : self.lidars] = self.sweeps.reshape(-1, self.lidars)
+            self.sweeps, self.lidars = grown.reshape(-1), len(mounts)
+        sweeps, view = self.sweeps_of(row), math.radians(lidar.field_of_view)
+        sweeps["count"][len(mounts) :] = 0
+        for sweep, (x, y, *_, yaw) in zip(sweeps, mounts, strict=False):
+            aim_beams(sweep, yaw - view / 2, view / lidar.beams, lidar.beams)
+            _fill(sweep, origin_x=x, origin_y=y, range_min=lidar.range_min, range_max=lidar.range_max)
+
 
 def _fill(record: Record, **values: float) -> None:
     for name, value in values.items():
         record[name] = value
 
 
-def _set_out(record: Record, number: int, walker: Walker) -> None:
+def _set_out(record: Pedestrian, number: int, walker: Walker) -> None:
     (x, y), (to_x, to_y) = walker.position, walker.trail[walker.waypoint]
     heading = math.atan2(to_y - y, to_x - x)
     record["trail"][: len(walker.trail)] = walker.trail
@@ -153,10 +188,13 @@ def _set_out(record: Record, number: int, walker: Walker) -> None:
     _fill(record, vx=walker.pace * math.cos(heading), vy=walker.pace * math.sin(heading))
     _fill(record, speed_cap=1.15 * walker.pace + 0.3 * walker.yields, pause_rate=walker.pause_rate, sway=walker.sway)
     _fill(record, waypoint=walker.waypoint, trail_length=len(walker.trail))
+    _fill(record, at_end=walker.at_end, enters=walker.enters, cycle=walker.cycle)
+    if walker.enters > 0:
+        _fill(record, id=0, x=OFF_STAGE, vx=0.0, vy=0.0)
 
 
 @kernel
-def _give_bodies(people: np.ndarray, episode: Record) -> None:
+def _give_bodies(people: np.ndarray, episode: Episode) -> None:
     """Empty the rows in use and draw a build and a gait for whoever fills each."""
     stream = episode.lidar_random
     for index in range(MAX_PEOPLE):
@@ -164,6 +202,7 @@ def _give_bodies(people: np.ndarray, episode: Record) -> None:
         walker.id, walker.onward, walker.yields, walker.sight = 0, 1, False, 3.5
         if index < episode.people:
             walker.pause_left = walker.stuck_for = walker.veer = 0.0
+            walker.enters = math.inf
             walker.radius, walker.heading = uniform(stream, 0.19, 0.26), uniform(stream, 0.0, math.tau)
             walker.leg_radius, walker.stance = uniform(stream, 0.045, 0.08), uniform(stream, 0.075, 0.13)
             walker.stride, walker.walked = uniform(stream, 1.0, 1.6), uniform(stream, 0.0, 1.6)

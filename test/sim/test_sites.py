@@ -48,3 +48,45 @@ def test_bad_site_is_named(tmp_path, text, cause):
     (tmp_path / "site.yaml").write_text(text)
     with pytest.raises(InputError, match=cause):
         Scenario(site=tmp_path / "site.yaml").draw(0)
+
+
+def building():
+    """As map_saver draws it: unknown all round a room that spans 2-13 m by 1-6 m of the image."""
+    grey = np.full((200, 300), 205, np.uint8)
+    grey[78:182, 38:262], grey[80:180, 40:260] = 0, 254
+    return grey
+
+
+GREY = building()
+WHITE = np.where(GREY == 205, 255, GREY).astype(np.uint8)
+ALPHA = np.where(GREY == 205, 128, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("image", "keys", "yaw"),
+    [
+        (GREY, "", 0),
+        (GREY, "", 2.0),
+        (255 - GREY, "negate: 1", 0),
+        (255 - GREY, "negate: true\nmode: Scale", -0.5),
+        (GREY.astype(np.uint16) * 257, "", 0),
+        (np.dstack([WHITE] * 3 + [ALPHA]), "mode: scale", 0),
+        (np.dstack([WHITE] * 3 + [ALPHA]), "", 0),
+        (np.dstack([GREY] * 3 + [ALPHA | 255]), "", 0),
+        (np.dstack([np.where(GREY == 205, 0, GREY), WHITE, WHITE]).astype(np.uint8), "", 0),  # yellow looks light
+        (np.select([GREY == 205, GREY == 0], [255, 100], 0).astype(np.uint8), "mode: raw\nnegate: 1", 0),
+    ],
+)
+def test_every_way_to_save_a_map_gives_the_same_room(tmp_path, image, keys, yaw):
+    cv2.imwrite(str(tmp_path / "map.png"), image)
+    text = f"image: map.png\nresolution: 0.05\norigin: [-4, 7, {yaw}]\nfree_thresh: 0.25\n{keys}"
+    (tmp_path / "map.yaml").write_text(text)
+
+    def in_image(points):
+        return (np.reshape(points, (-1, 2)) @ [1, 1j] - (-4 + 7j)) * np.exp(-1j * yaw)
+
+    scenes = [Scenario(site=tmp_path / "map.yaml").draw(seed).scene for seed in range(5)]
+    corners, starts = in_image(scenes[0].walls), in_image([scene.start for scene in scenes])
+    edges = corners.real.min(), corners.real.max(), corners.imag.min(), corners.imag.max()
+    assert edges == pytest.approx((2.025, 12.975, 1.025, 5.975))  # the centres of the outermost free cells
+    assert (abs(starts.real - 7.5) < 5.2).all() and (abs(starts.imag - 3.5) < 2.2).all()
