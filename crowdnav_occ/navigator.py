@@ -24,7 +24,7 @@ class Navigator:
     def __init__(self, robot: Robot, config: NavigatorConfig | None = None) -> None:
         config = config or NavigatorConfig()
         self.intake = Intake(robot, config.perception)
-        self.occupancy = OccupancyEncoder(model=config.models.occupancy)
+        self.occupancy = OccupancyEncoder(model=config.models.encoder)
         self.tracker = Tracker(model=config.models.detector)
         self.predictor = Predictor(model=config.models.predictor)
         self.pilot = Pilot(robot, config.control, config.models.policy, self.occupancy.fingerprint)

@@ -21,6 +21,13 @@ class ModelFiles(Config):
     occupancy: Path | None = Field(default=None, description="occupancy model file")
     policy: Path | None = Field(default=None, description="policy model file")
 
+    @property
+    def encoder(self) -> Path | None:
+        """The file with the occupancy encoder to run: unless one is named, that which the policy carries."""
+        from crowdnav_occ.model_file import carries  # torch is slow to import
+
+        return self.occupancy or (self.policy if self.policy and carries(self.policy, "occupancy") else None)
+
 
 class NavigatorConfig(Config):
     perception: PerceptionConfig = PerceptionConfig()

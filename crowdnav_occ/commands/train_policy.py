@@ -10,6 +10,6 @@ class Options(HardwareOptions, policy.PolicyTraining):  # type: ignore[misc]
     pass
 
 
-def train(options: Options) -> Path:
-    policy.train(policy.PolicyTraining(**options.model_dump(exclude_unset=True) | options.equipment()))
-    return options.out / "policy.pt"
+def train(options: Options) -> Path | None:
+    equipment = {name: value for name, value in options.equipment().items() if value}
+    return policy.train(policy.PolicyTraining(**options.model_dump(exclude_unset=True) | equipment))

@@ -46,7 +46,7 @@ class Trial:
         world, design = World(scenario, len(seeds)), None
         self.driver: PolicyDriver | SamplingPlanner | _Classic
         if driver in ("stack", "policy"):
-            encoder = OccupancyEncoder(model=config.models.occupancy).fingerprint
+            encoder = OccupancyEncoder(model=config.models.encoder).fingerprint
             self.driver = PolicyDriver(encoder, len(seeds), config.models.policy)
             design = PolicyDesign(**self.driver.header["design"])
         else:

@@ -69,7 +69,7 @@ class Fleet:
         self._gridding = design.occupancy != "none"
         self._tracking = design.motion or design.outlook or routing or guarded
         self.world = world
-        self.occupancy = OccupancyEncoder(robots, config.models.occupancy)
+        self.occupancy = OccupancyEncoder(robots, config.models.encoder)
         lidar_tracker = Tracker if batched_tracker else _OwnTrackers
         from_lidar = world.scenario.tracks == "lidar"
         self.tracker = lidar_tracker(robots, config.models.detector) if from_lidar else TrueTracks(world)

@@ -1,15 +1,15 @@
 """Trains the policy with recurrent PPO, through the same perception that a robot runs."""
 
+import os
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
 from pydantic import Field
 
+from crowdnav_occ.control.policy.loading import open_policy, restore_policy
 from crowdnav_occ.control.policy.network import Policy, PolicyDesign, Reencoder
-from crowdnav_occ.control.policy.scorer import load_policy
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.model_file import model_path
 from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
 from crowdnav_occ.perception.mapping.grids import CELLS
 from crowdnav_occ.settings import ModelFiles, NavigatorConfig
@@ -20,22 +20,13 @@ from crowdnav_occ.sim.task import Task
 from crowdnav_occ.training import ppo
 from crowdnav_occ.training.journal import Journal
 from crowdnav_occ.training.optimise import RotatedAdam
-from crowdnav_occ.training.policy_files import (
-    export_policy,
-    load_checkpoint,
-    new_policy,
-    open_policy,
-    restore_policy,
-    save_checkpoint,
-)
+from crowdnav_occ.training.policy_files import export_policy, load_checkpoint, save_checkpoint
 from crowdnav_occ.training.rollouts import Collector
 from crowdnav_occ.training.workers import average_gradients, rank, run_workers, world_size
 
 _FIRST_TRAINING_SEED = 1 << 32  # evaluation uses the seeds below
 _REPORT_EVERY = 32  # rollouts, also between checkpoints
 _FREE_ON_RESUME = {"out", "steps", "workers", "device"}
-# A run keeps these when a release changes the defaults.
-_TUNING = {"learning_rate", "entropy", "discount", "trace_decay", "retry"}
 
 
 class PolicyTraining(PolicyDesign, StageOptions, Scenario):
@@ -59,47 +50,64 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     trace_decay: float = Field(default=0.7, gt=0, le=1, description="GAE's lambda for each 0.25 s")
     retry: float = Field(default=0.6, ge=0, lt=1, description="chance that an episode with a contact is replayed")
 
-    def parent(self) -> Path:
-        return model_path("policy", None if self.start_from == Path("shipped") else self.start_from)
-
     def checkpoint(self) -> dict[str, Any] | None:
         """That of the run to resume, if there is one."""
         return load_checkpoint(self.out / "checkpoint.pt") if (self.out / "checkpoint.pt").exists() else None
 
-    def stages(self) -> NavigatorConfig:
-        return NavigatorConfig(models=ModelFiles(predictor=self.predictor_model, occupancy=self.occupancy_model))
+    def models(self) -> ModelFiles:
+        """The perception to train through, and the policy to start from."""
+        parent = None if self.start_from == Path("shipped") else self.start_from
+        return ModelFiles(predictor=self.predictor_model, occupancy=self.occupancy_model, policy=parent)
+
+    def parent(self) -> tuple[Policy, dict[str, Any]]:
+        """The policy to fine-tune, and its header."""
+        models = self.models()
+        return open_policy(models.policy, OccupancyEncoder(model=models.encoder).fingerprint)
 
 
-def train(config: PolicyTraining) -> None:
+def train(config: PolicyTraining) -> Path | None:
+    """The policy file that this process has written. Under torchrun, only the first writes one."""
+    # Bad input is found here, where it gives one line, and not in a worker.
+    checkpoint = config.checkpoint()
+    config = _resumed(config, checkpoint) if checkpoint else config
     if config.device == "cuda" and not torch.cuda.is_available():
         raise InputError("device cuda: torch finds no GPU")
     if config.robots < config.workers * config.minibatches:
         raise InputError(f"robots: {config.robots} cannot fill {config.minibatches} minibatches in each worker")
-    # Bad input is found here, where it gives one line, and not in a worker.
     config.draw(0)
     config.out.mkdir(parents=True, exist_ok=True)
-    checkpoint = config.checkpoint()
-    if checkpoint:
-        config = config.updated({name: checkpoint["config"][name] for name in _TUNING - config.model_fields_set})
-    _, design = _starting_point(config, OccupancyEncoder(model=config.occupancy_model).fingerprint, checkpoint)
+    policy, design = _starting_point(config, checkpoint)
     if config.ghosts and not design.outlook:
         raise InputError("ghosts need the outlook: without it, they see the walls from where their robots are")
-    run_workers(_work, config, config.workers)
+    encoder, covered, writes = config.models().encoder, _robot_range(config), os.environ.get("RANK", "0") == "0"
+    OccupancyEncoder(model=encoder)
+    if checkpoint is None or checkpoint["steps"] < config.steps:
+        run_workers(_work, config, config.workers)
+    elif writes:  # the run may have been killed between its last checkpoint and the export
+        export_policy(policy, design, config.out / "policy.pt", encoder, robot_range=covered, steps=checkpoint["steps"])
+    return config.out / "policy.pt" if writes else None
 
 
-def _starting_point(
-    config: PolicyTraining, encoder: str, checkpoint: dict[str, Any] | None
-) -> tuple[Policy, PolicyDesign]:
-    torch.manual_seed(config.seed)
+def _resumed(config: PolicyTraining, checkpoint: dict[str, Any]) -> PolicyTraining:
+    """A run keeps its settings, whatever the defaults have become."""
+    begun = PolicyTraining(**checkpoint["config"])
+    for name in sorted(config.model_fields_set - _FREE_ON_RESUME):
+        if getattr(begun, name) != getattr(config, name):
+            raise InputError(
+                f"{config.out} holds a run with {name} {getattr(begun, name)}, not {getattr(config, name)}"
+            )
+    return begun.updated(config.model_dump(include=_FREE_ON_RESUME))
+
+
+def _starting_point(config: PolicyTraining, checkpoint: dict[str, Any] | None) -> tuple[Policy, PolicyDesign]:
     if checkpoint is not None:
-        for name, value in config.model_dump(mode="json", exclude=_FREE_ON_RESUME).items():
-            if checkpoint["config"].get(name, value) != value:
-                raise InputError(f"{config.out} holds a run with {name} {checkpoint['config'][name]}, not {value}")
-        return restore_policy(checkpoint["design"], checkpoint["policy"])
+        return restore_policy(checkpoint["design"], checkpoint["policy"]), checkpoint["design"]
     if config.start_from is not None:
-        return open_policy(config.parent(), encoder)
+        policy, header = config.parent()
+        return policy, PolicyDesign(**header["design"])
+    torch.manual_seed(config.seed)
     design = PolicyDesign(**config.model_dump(include=set(PolicyDesign.model_fields)))
-    policy = new_policy(design)
+    policy = Policy(design)
     if isinstance(policy.occupancy, Reencoder):
         vae = OccupancyEncoder(model=config.occupancy_model)
         if vae.cells != CELLS:
@@ -108,38 +116,36 @@ def _starting_point(
     return policy, design
 
 
-def _robot_range(config: PolicyTraining, encoder: str) -> dict[str, tuple[float, float]]:
+def _robot_range(config: PolicyTraining) -> dict[str, tuple[float, float]]:
     """The least and most of each limit among the robots that the policy has learned with."""
     robot = config.draw(0).robot
     blended = config.place == "mixed" and config.site is None and config.hardware is None
     varied = config.robot is None and (blended or config.hardware == "varied")
-    ranges = [ROBOT_RANGE if varied else {name: (getattr(robot, name),) * 2 for name in ROBOT_RANGE}]
+    limits = robot.model_dump() | {"radius": robot.circumscribed_radius}
+    ranges = [ROBOT_RANGE if varied else {name: (limits[name],) * 2 for name in ROBOT_RANGE}]
     if config.start_from is not None:
-        ranges.append(load_policy(config.parent(), encoder)[1]["robot_range"])
+        ranges.append(config.parent()[1]["robot_range"])
     return {name: (min(r[name][0] for r in ranges), max(r[name][1] for r in ranges)) for name in ROBOT_RANGE}
 
 
 def _work(config: PolicyTraining) -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    encoder = OccupancyEncoder(model=config.occupancy_model).fingerprint
-    checkpoint = config.checkpoint()
-    policy, design = _starting_point(config, encoder, checkpoint)
+    checkpoint, models = config.checkpoint(), config.models()
+    policy, design = _starting_point(config, checkpoint)
     policy.to(f"cuda:{rank() % torch.cuda.device_count()}" if config.device == "cuda" else "cpu")
     optimiser = RotatedAdam((weight for weight in policy.parameters() if weight.requires_grad), memory=0.99)
-    done = checkpoint["steps"] if checkpoint else 0
-    if checkpoint:
-        # Only the moments: weights that the run did not have come last, and start afresh.
-        optimiser.load_state_dict(optimiser.state_dict() | {"state": checkpoint["optimiser"]["state"]})
+    done, moments = (checkpoint["steps"], checkpoint["optimiser"]) if checkpoint else (0, {})
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
 
     robots, seed = config.robots // world_size(), _FIRST_TRAINING_SEED + (config.seed << 46) + (rank() << 36) + done
-    task = Task(config, robots, seed, config.reward, config.stages(), design, config.guard)
+    task = Task(config, robots, seed, config.reward, NavigatorConfig(models=models), design, config.guard)
     collector = Collector(
         task, policy, config.rollout, config.discount, config.retry, seed, config.reward_scale, config.ghosts
     )
     stride = robots * world_size() * config.rollout
-    covered = _robot_range(config, encoder)
-    journal = Journal(config.out, config.model_dump(mode="json"), done) if rank() == 0 else None
+    covered, settings = _robot_range(config), config.model_dump(mode="json")
+    journal = Journal(config.out, settings, done) if rank() == 0 else None
     for count, steps in enumerate(range(done + stride, config.steps + stride, stride), start=1):
         figures = _update(policy, optimiser, collector.collect(), config, remaining=1 - (steps - stride) / config.steps)
         if journal is None:
@@ -147,9 +153,11 @@ def _work(config: PolicyTraining) -> None:
         journal.progress.update(stride)
         if count % _REPORT_EVERY == 0 or steps >= config.steps:
             journal.report(steps, figures, collector.tally)
-            state = {"policy": policy.state_dict(), "optimiser": optimiser.state_dict(), "design": design.model_dump()}
-            save_checkpoint(config.out / "checkpoint.pt", steps=steps, config=config.model_dump(mode="json"), **state)
-            export_policy(policy, design, config.out / "policy.pt", encoder, robot_range=covered, steps=steps)
+            state = {"policy": policy.state_dict(), "optimiser": optimiser.state_dict()["state"]}
+            save_checkpoint(
+                config.out / "checkpoint.pt", steps=steps, config=settings, design=design.model_dump(), **state
+            )
+            export_policy(policy, design, config.out / "policy.pt", models.encoder, robot_range=covered, steps=steps)
     if journal:
         journal.close()
 

@@ -20,7 +20,7 @@ class Rollout:
     action: Tensor
     log_probability: Tensor
     value: Tensor
-    worth: Tensor  # the reward, plus the discounted value of the state reached
+    target: Tensor  # of the return: the reward, plus the discounted value of the state reached
     # These are (steps, robots).
     discount: Tensor  # for each step, since lidars differ in rate
     ended: Tensor  # 1 where the robot's episode ended with the step
@@ -32,10 +32,10 @@ class Advantages(NamedTuple):
     lead: Tensor | None  # over the robot's ghost
 
 
-def step_worth(
+def return_target(
     reward: Tensor, discount: Tensor, value: Tensor, reached: Tensor, ended: Tensor, timed_out: Tensor
 ) -> Tensor:
-    """Of one step, (sides, robots).
+    """Of one step, (sides, robots): G = r + discount * V(next state), or just r where the episode has ended.
 
     The policy cannot see the clock, so a timeout is no real end; nor is its robot's end a ghost's. Neither has a next
     state, so the last one's value stands in.
@@ -51,11 +51,11 @@ def _traced(errors: Tensor, kept: Tensor) -> Tensor:
 
 
 def advantages(rollout: Rollout, trace_decay: Tensor) -> Advantages:
-    """Generalised advantage estimates: A_t = delta_t + discount * decay * A_{t+1}.
+    """Generalised advantage estimates: A_t = (G_t - V_t) + discount * decay * A_{t+1}.
 
     A robot's own runs to the end of its episode, and its lead until its ghost rejoins it.
     """
-    errors, kept = rollout.worth - rollout.value, rollout.discount * trace_decay
+    errors, kept = rollout.target - rollout.value, rollout.discount * trace_decay
     lead = _traced(errors[:, 0] - errors[:, 1], kept * (1 - rollout.rejoined)) if errors.shape[1] > 1 else None
     return Advantages(_traced(errors[:, 0], kept * (1 - rollout.ended)), lead)
 
@@ -78,24 +78,35 @@ def unroll(
 def loss(
     policy: Policy, rollout: Rollout, advantage: Advantages, robots: slice, entropy_weight: float
 ) -> tuple[Tensor, dict[str, Tensor]]:
-    """The clipped objective over some robots' whole sequences, and figures to log."""
+    """The loss over some robots' whole sequences, and figures to log. With V0 and pi0 those of the rollout,
+
+        w = 1 / (1 + |V0|)                                   the sample weight
+        g = (w A - mean(w A)) / std(w A)                     the gain; mean and std are of the whole rollout
+        r = pi(action) / pi0(action)
+        L = VALUE_WEIGHT mean(w (V - V0 - A)^2) - mean(min(r g, clip(r, 1 - CLIP, 1 + CLIP) g)) - entropy_weight H(pi)
+
+    With ghosts, g is w lead / std(w A) for a robot and the opposite for its ghost, and the critic's error in the lead
+    is added to its own, LEAD_WEIGHT times.
+    """
     inputs, hidden = [tensor[:, :, robots] for tensor in rollout.inputs], rollout.hidden[:, robots]
     logits, value = unroll(policy, inputs, hidden, rollout.ended[:, robots], rollout.rejoined[:, robots])
     log_probabilities = logits.log_softmax(1)
     taken = log_probabilities.gather(1, rollout.action[..., robots].reshape(-1, 1))[:, 0]
     log_ratio = taken - rollout.log_probability[..., robots].flatten()
     # Returns from a dangerous state are mostly luck, which would drown what the other states have to teach.
-    trust = 1 / (1 + rollout.value.abs().mean(1))
-    trusted, trust = trust * advantage.own, trust[:, robots]
-    revision = value.view(len(trust), len(hidden), -1) - rollout.value[..., robots]
-    value_error = (trust * (revision[:, 0] - advantage.own[:, robots]).square()).mean()
+    sample_weight = 1 / (1 + rollout.value.abs().mean(1))
+    weighted, sample_weight = sample_weight * advantage.own, sample_weight[:, robots]
+    revision = value.view(len(sample_weight), len(hidden), -1) - rollout.value[..., robots]
+    value_error = (sample_weight * (revision[:, 0] - advantage.own[:, robots]).square()).mean()
     if advantage.lead is None:
-        gain = trusted[:, robots] - trusted.mean()
+        gain = weighted[:, robots] - weighted.mean()
     else:
         lead = advantage.lead[:, robots]
-        gain = torch.stack([trust * lead, -trust * lead], 1)
-        value_error = value_error + LEAD_WEIGHT * (trust * (revision[:, 0] - revision[:, 1] - lead).square()).mean()
-    gain = gain.flatten() / (trusted.std() + 1e-6)
+        gain = torch.stack([sample_weight * lead, -sample_weight * lead], 1)
+        value_error = (
+            value_error + LEAD_WEIGHT * (sample_weight * (revision[:, 0] - revision[:, 1] - lead).square()).mean()
+        )
+    gain = gain.flatten() / (weighted.std() + 1e-6)
     objective = torch.min(log_ratio.exp() * gain, log_ratio.exp().clamp(1 - CLIP, 1 + CLIP) * gain).mean()
     entropy = -(log_probabilities.clamp_min(-30.0).exp() * log_probabilities).sum(1).mean()
     figures = {"value_error": value_error, "entropy": entropy, "kl": log_ratio.square().mean() / 2}

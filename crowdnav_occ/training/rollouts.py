@@ -11,7 +11,7 @@ from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 from crowdnav_occ.sim.ghost import Ghosts
 from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.task import Actors, Inputs, Task
-from crowdnav_occ.training.ppo import Rollout, step_worth
+from crowdnav_occ.training.ppo import Rollout, return_target
 
 _REJOINING = 0.12  # chance at each step
 _FARTHEST = 0.25  # m that a ghost may stray
@@ -60,10 +60,12 @@ class Collector:
             self._observe()
             self._hidden = hidden * (1 - ended[0, :, None])
             logits, reached, hidden = self._think()
-            worth = step_worth(self._tensor(self.reward_scale * rewards), discount, value, reached, ended, timed_out)
+            target = return_target(
+                self._tensor(self.reward_scale * rewards), discount, value, reached, ended, timed_out
+            )
             rejoined = self._rejoin(outcomes, logits, reached, hidden)
             taken = log_probabilities.gather(2, action[..., None])[..., 0]
-            rows.append((action, taken, value, worth, discount, ended[0], rejoined))
+            rows.append((action, taken, value, target, discount, ended[0], rejoined))
             value = reached
         return Rollout(self._stored, first_hidden, *(torch.stack(column) for column in zip(*rows, strict=True)))
 
@@ -103,7 +105,7 @@ class Collector:
         return torch.from_numpy(array).float().to(self.device)
 
     def _read(self, inputs: Inputs) -> list[Tensor]:
-        return [self._tensor(array) for array in inputs._replace(outlook=inputs.outlook[:, : len(self.policy.prior)])]
+        return [self._tensor(array) for array in inputs]
 
     def _restart(self, outcome: np.ndarray) -> None:
         world, rows = self.task.world, np.flatnonzero(outcome)

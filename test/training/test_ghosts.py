@@ -3,11 +3,10 @@ import pytest
 import torch
 
 from crowdnav_occ.control.policy.manoeuvres import COUNT, STRAIGHT_ON
-from crowdnav_occ.control.policy.network import PolicyDesign
+from crowdnav_occ.control.policy.network import Policy, PolicyDesign
 from crowdnav_occ.sim.ghost import Ghosts
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.task import Task
-from crowdnav_occ.training.policy_files import new_policy
 from crowdnav_occ.training.ppo import advantages, unroll
 from crowdnav_occ.training.rollouts import Collector
 
@@ -60,7 +59,7 @@ def test_a_ghost_meets_what_a_robot_would_that_chose_as_it_did(hardware):
 
 def test_learning_replays_what_the_ghosts_thought_and_leads_vary_less_than_returns():
     torch.manual_seed(0)
-    policy = new_policy(PolicyDesign())
+    policy = Policy(PolicyDesign())
     collector = Collector(Task(Scenario(), 16, seed=0), policy, 64, 0.975, retry=0.0, seed=0, ghosts=True)
     rollout = collector.collect()
     assert 0 < rollout.ended.sum() < rollout.rejoined.sum() < rollout.rejoined.numel()

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,15 +8,20 @@ from driving import drive
 
 from crowdnav_occ import InputError, Navigator, NavigatorConfig, Robot
 from crowdnav_occ.cli import main
-from crowdnav_occ.control.policy.network import PolicyDesign
-from crowdnav_occ.control.policy.scorer import INPUT_SIZES
-from crowdnav_occ.model_file import save_model
-from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
+from crowdnav_occ.control.policy.features import Observation
+from crowdnav_occ.control.policy.loading import load_policy, open_policy, restore_policy
+from crowdnav_occ.control.policy.network import INPUT_SIZES, Policy, PolicyDesign
+from crowdnav_occ.model_file import load_model, model_path, save_model
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder, OccupancyVAE, save_occupancy
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.state import Outcome
+from crowdnav_occ.sim.task import Task
 from crowdnav_occ.sim.world import World
 from crowdnav_occ.training.policy import PolicyTraining, train
-from crowdnav_occ.training.policy_files import load_checkpoint, new_policy
+from crowdnav_occ.training.policy_files import load_checkpoint
+from crowdnav_occ.training.rollouts import Collector
+
+STORED = Path(__file__).parents[1] / "stored"  # written by earlier releases
 
 
 def run(out, **changes):
@@ -43,41 +49,98 @@ def test_a_run_resumes_but_not_with_other_settings(tmp_path):
     first = run(tmp_path)
     resumed = run(tmp_path, steps=384)
     assert resumed["steps"] == 384 and not same_weights(first, resumed)
-    assert resumed["optimiser"]["state"][0]["step"] == 6
+    assert resumed["optimiser"][0]["step"] == 6
     with pytest.raises(InputError, match="holds a run with seed 0, not 5"):
         run(tmp_path, seed=5)
 
 
-def test_a_run_begun_with_plain_adam_and_another_default_rate_resumes(tmp_path):
-    state = run(tmp_path, learning_rate=1e-3)
-    weights = [weight for weight in new_policy(PolicyDesign()).parameters() if weight.requires_grad]
+def test_a_finished_run_writes_the_policy_that_a_kill_kept_it_from_writing(tmp_path):
+    state = run(tmp_path)
+    for stale in (None, STORED / "policy-0.1.0.pt"):
+        shutil.copy(stale, tmp_path / "policy.pt") if stale else (tmp_path / "policy.pt").unlink()
+        assert same_weights(state, run(tmp_path))
+        assert same_weights(state, {"policy": load_model("policy", tmp_path / "policy.pt")[0].state_dict()})
+
+
+@pytest.mark.parametrize("path", [STORED / "policy-0.1.0.pt", STORED / "run-version-1" / "policy.pt", None])
+def test_a_version_1_policy_gives_what_its_own_code_gives(path):
+    (stored, header), fingerprint = load_model("policy", path), OccupancyEncoder().fingerprint
+    torch.manual_seed(0)
+    robot, people, outlook = (torch.rand(array.shape) for array in Observation.zeros(5))
+    people[..., 0].round_()
+    rest = torch.rand(5, INPUT_SIZES["latent"]), torch.rand(5, header["design"]["hidden"])
+    logits, value, *others = stored(robot, people, outlook[:, : header["sizes"]["outlook"]], *rest)
+    driving, learning = load_policy(path, fingerprint)[0], open_policy(path, fingerprint)[0]
+    torch.testing.assert_close(driving.act(robot, people, outlook, *rest), (logits, *others), atol=1e-4, rtol=1e-5)
+    torch.testing.assert_close(learning(robot, people, outlook, *rest)[1], value)
+
+
+def test_a_version_1_run_resumes_with_its_own_settings_and_moments(tmp_path):
+    shutil.copytree(STORED / "run-version-1", tmp_path, dirs_exist_ok=True)
+    resumed = run(tmp_path, steps=384)
+    assert (resumed["config"]["learning_rate"], resumed["config"]["seed"], resumed["design"].judges) == (1e-3, 3, 4)
+    assert {moments["step"] for moments in resumed["optimiser"].values()} == {6}
+
+
+def test_a_run_of_the_first_release_resumes(tmp_path):
+    """It had plain Adam, 19 rows of outlook and fewer settings."""
+    stored, header = load_model("policy", STORED / "policy-0.1.0.pt")
+    weights = [weight.clone().requires_grad_() for name, weight in stored.named_parameters() if name != "prior"]
     adam = torch.optim.Adam(weights, eps=1e-5, fused=True)
     sum(weight.sum() for weight in weights).backward()
     adam.step()
-    del state["config"]["reward_scale"], state["config"]["tracks"]
-    torch.save(state | {"optimiser": adam.state_dict()}, tmp_path / "checkpoint.pt")
-    resumed = run(tmp_path, steps=384)
-    assert resumed["config"]["learning_rate"] == 1e-3 and resumed["optimiser"]["state"][0]["step"] == 3
+    config = {"out": "run", "robots": 16, "rollout": 8, "minibatches": 2, "learning_rate": 1e-5}
+    state = {"policy": stored.state_dict(), "optimiser": adam.state_dict(), "design": header["design"]}
+    torch.save({"format_version": 1, "steps": 128, "config": config, **state}, tmp_path / "checkpoint.pt")
+    resumed = run(tmp_path)
+    assert resumed["design"].judges == resumed["config"]["judges"] == 16 and resumed["optimiser"][0]["step"] == 3
 
 
-def test_a_policy_of_the_first_release_drives_is_fine_tuned_and_resumes(tmp_path):
-    released = Path(__file__).parents[1] / "stored" / "policy-0.1.0.pt"
-    state = run(tmp_path, start_from=released, learning_rate=1e-5, guard=True)
-    assert state["policy"]["judge.weight"].shape == (16, 19)
-    del state["design"]["judges"], state["config"]["judges"], state["config"]["guard"], state["config"]["ghosts"]
-    state["policy"] = {name: weight for name, weight in state["policy"].items() if not name.startswith("review.")}
-    (group,), moments = state["optimiser"]["param_groups"], state["optimiser"]["state"]
-    group["params"] = group["params"][: -len(list(new_policy(PolicyDesign()).review.parameters()))]
-    state["optimiser"]["state"] = {index: moments[index] for index in group["params"]}
-    torch.save(state, tmp_path / "checkpoint.pt")
-    assert run(tmp_path, start_from=released, steps=384)["steps"] == 384
-    for policy in (released, tmp_path / "policy.pt"):
+def test_a_policy_of_the_first_release_drives_and_is_fine_tuned_with_the_later_inputs(tmp_path):
+    state = run(tmp_path, start_from=STORED / "policy-0.1.0.pt", learning_rate=1e-5, guard=True)
+    assert state["policy"]["scorer.weight"][:, 19:].any()
+    for policy in (STORED / "policy-0.1.0.pt", tmp_path / "policy.pt"):
         navigator = Navigator(Robot(), NavigatorConfig(models={"policy": policy}))
         assert drive(World(Scenario(place="corridor"), seed=1), navigator).outcome == Outcome.SUCCESS
 
 
+def test_a_policy_carries_its_encoder_to_the_robot_and_into_fine_tuning(tmp_path):
+    save_occupancy(OccupancyVAE(16), tmp_path / "encoder.pt", cells=16, resolution=0.3)
+    fingerprint = OccupancyEncoder(model=tmp_path / "encoder.pt").fingerprint
+    run(tmp_path / "first", occupancy_model=tmp_path / "encoder.pt")
+    (tmp_path / "encoder.pt").unlink()
+    run(tmp_path / "second", start_from=tmp_path / "first" / "policy.pt")
+    config = NavigatorConfig(models={"policy": tmp_path / "second" / "policy.pt"})
+    assert OccupancyEncoder(model=config.models.encoder).fingerprint == fingerprint
+    assert Navigator(Robot(), config).step(*World(Scenario()).reading(), (3, 0)).status
+    with pytest.raises(InputError, match=f"its occupancy_encoder is '{fingerprint}'"):
+        Navigator(Robot(), config.updated({"models": {"occupancy": model_path("occupancy")}}))
+
+
+def test_ppo_learns_a_toy_task(tmp_path):
+    """With no outlook a new policy wanders; on an empty plaza it should learn to head for the goal."""
+    toy = {
+        "place": "plaza",
+        "people": 0,
+        "hardware": "benchmark",
+        "outlook": False,
+        "motion": False,
+        "occupancy": "none",
+    }
+    state = run(tmp_path, **toy, steps=12_800, robots=32, width=8, hidden=16, learning_rate=0.02, reward="paper")
+
+    def reward_for_each_step(policy):
+        task = Task(PolicyTraining(out=tmp_path, **toy), 32, 0, "paper", design=state["design"])
+        rollout = Collector(task, policy, steps=20, discount=1e-9, retry=0.0, seed=0).collect()
+        return rollout.target.mean().item()
+
+    # Progress at top speed earns 0.5.
+    assert abs(reward_for_each_step(Policy(state["design"]))) < 0.1
+    assert reward_for_each_step(restore_policy(state["design"], state["policy"])) > 0.35
+
+
 def test_a_policy_that_wants_more_inputs_than_there_are_is_refused(tmp_path):
-    policy, encoder = new_policy(PolicyDesign()), OccupancyEncoder().fingerprint
+    policy, encoder = Policy(PolicyDesign()), OccupancyEncoder().fingerprint
     facts = {"sizes": INPUT_SIZES | {"outlook": 99}, "sample_period": 0.25, "occupancy_encoder": encoder}
     save_model(policy, tmp_path / "policy.pt", "policy", **facts)
     with pytest.raises(InputError, match=r"its sizes are .*'outlook': 99"):
@@ -91,7 +154,7 @@ def test_ghosts_are_refused_to_a_policy_that_would_not_tell_them_from_their_robo
 
 def test_two_workers_share_a_run(tmp_path):
     state = run(tmp_path, workers=2, ghosts=True, guard=True)
-    assert state["steps"] == 256 and state["optimiser"]["state"][0]["step"] == 4
+    assert state["steps"] == 256 and state["optimiser"][0]["step"] == 4
 
 
 def test_a_fine_tuned_policy_deploys_with_one_setting(tmp_path):

@@ -3,13 +3,26 @@
 import math
 from typing import Literal
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
 from crowdnav_occ.config import Config
+from crowdnav_occ.control.policy.features import PERSON_FEATURES, ROBOT_FEATURES
+from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES
+from crowdnav_occ.control.policy.outlook import OUTLOOK_FEATURES
+from crowdnav_occ.control.policy.prior import PRIOR
 from crowdnav_occ.perception.mapping.encoder import LATENT_SIZE, GridEncoder, grid_decoder
 from crowdnav_occ.perception.mapping.grids import CELLS
+
+INPUT_SIZES = {
+    "robot": ROBOT_FEATURES,
+    "person": PERSON_FEATURES,
+    "outlook": OUTLOOK_FEATURES,
+    "manoeuvres": COUNT,
+    "latent": LATENT_SIZE,
+}
 
 
 class PolicyDesign(Config):
@@ -22,7 +35,9 @@ class PolicyDesign(Config):
     outlook: bool = Field(default=True, description="score each manoeuvre by where it would lead")
     width: int = Field(default=32, ge=8, le=512, description="of the attention layers")
     hidden: int = Field(default=64, ge=8, le=1024, description="of the GRU")
-    judges: int = Field(default=32, ge=4, le=256, description="hidden units that judge each manoeuvre's outlook")
+    judges: int = Field(
+        default=32, ge=4, le=256, description="hidden units of the scorer, which rates each manoeuvre's outlook"
+    )
 
 
 class MotionBranch(nn.Module):
@@ -73,39 +88,43 @@ def _softmax(scores: Tensor) -> Tensor:
     return weights / weights.sum(-1, keepdim=True)
 
 
+def _smooth_basis() -> Tensor:
+    """(7, manoeuvres): smooth functions of the manoeuvres' velocities."""
+    share, way = MANOEUVRES["share"], MANOEUVRES["cos"] + 1j * MANOEUVRES["sin"]
+    waves = [share * way**order / order for order in (1, 2, 3)]
+    return torch.from_numpy(np.array([share**2, *np.real(waves), *np.imag(waves)], np.float32))
+
+
 class Policy(nn.Module):
-    """Scores the manoeuvres and estimates the return. `sizes` are those of the inputs; see `forward`.
+    """An actor that scores the manoeuvres, and a critic that estimates the return. See `forward`."""
 
-    `prior` is the first worth of each outlook feature. `shapes` (any number, manoeuvres) are smooth functions of
-    the manoeuvres' velocities: without an outlook, they let what is learned of one manoeuvre carry to its neighbours.
-    """
-
-    def __init__(self, design: PolicyDesign, sizes: dict[str, int], prior: Tensor, shapes: Tensor) -> None:
+    def __init__(self, design: PolicyDesign) -> None:
         super().__init__()
-        width, hidden, features, judged = design.width, design.hidden, sizes["outlook"], design.judges
+        width, hidden, features, units = design.width, design.hidden, OUTLOOK_FEATURES, design.judges
         self.uses_motion, self.uses_outlook = design.motion, design.outlook
         self.uses_occupancy = design.occupancy != "none"
-        self.robot = nn.Sequential(*_dense(sizes["robot"], width))
+        self.robot = nn.Sequential(*_dense(ROBOT_FEATURES, width))
         self.occupancy = Reencoder() if design.occupancy == "decoded" else nn.Identity()
-        self.motion = MotionBranch(sizes["person"], width)
-        self.fuse = nn.Sequential(*_dense(2 * width + sizes["latent"] + 2 * features, hidden))
+        self.motion = MotionBranch(PERSON_FEATURES, width)
+        self.fuse = nn.Sequential(*_dense(2 * width + LATENT_SIZE + 2 * features, hidden))
         self.gru = nn.GRUCell(hidden, hidden)
         self.trunk = nn.Sequential(*_dense(2 * hidden, hidden))
         self.critic = nn.Sequential(*_dense(2 * hidden, hidden), nn.Linear(hidden, 1))
-        # The state sets a score for each manoeuvre, and the weights by which its outlook is judged.
-        self.actor = nn.Linear(hidden, sizes["manoeuvres"] + features + 2 * judged)
-        self.judge = nn.Linear(features, judged, bias=False)
-        # Corrects the critic from the outlook of the favoured manoeuvres. It starts silent, so a file may lack it.
-        reading = *_dense(2 * hidden + features + judged, 2 * hidden), *_dense(2 * hidden, hidden)
-        self.review = nn.Sequential(*reading, verdict := nn.Linear(hidden, 1, bias=False))
-        self.splits = [sizes["manoeuvres"], features, judged, judged]
-        self.prior = nn.Parameter(prior.clone(), requires_grad=False)
-        self.shapes = shapes
+        self.actor = nn.Linear(hidden, COUNT + features + 2 * units)
+        self.scorer = nn.Linear(features, units, bias=False)
+        # Corrects the critic from the outlook of the favoured manoeuvres. It starts silent.
+        reading = *_dense(2 * hidden + features + units, 2 * hidden), *_dense(2 * hidden, hidden)
+        self.critic_head = nn.Sequential(*reading, correction := nn.Linear(hidden, 1, bias=False))
+        self.splits = [COUNT, features, units, units]
+        self.prior = nn.Parameter(
+            torch.tensor([*PRIOR.values(), *[0.0] * (features - len(PRIOR))]), requires_grad=False
+        )
+        self.basis = _smooth_basis()
         with torch.no_grad():
             self.actor.weight.mul_(0.05)
             self.actor.bias.zero_()
-            verdict.weight.zero_()
-            self.judge.weight.mul_(3.0)
+            correction.weight.zero_()
+            self.scorer.weight.mul_(3.0)
 
     def perceive(self, robot: Tensor, people: Tensor, outlook: Tensor, latent: Tensor) -> tuple[Tensor, Tensor]:
         """The GRU's input and the attention on each person."""
@@ -115,28 +134,43 @@ class Policy(nn.Module):
         else:
             motion, attention = torch.zeros_like(state), torch.zeros_like(people[:, :, 0])
         if self.uses_outlook:
-            promising = self.prior.expand(len(outlook), 1, -1).bmm(outlook).softmax(2)
-            prospects = torch.cat([promising.bmm(outlook.transpose(1, 2))[:, 0], outlook.mean(2)], 1)
+            # Two means over the manoeuvres: one weighted by the prior's liking for each, and a plain one.
+            liking = self.prior.expand(len(outlook), 1, -1).bmm(outlook).softmax(2)
+            summary = torch.cat([liking.bmm(outlook.transpose(1, 2))[:, 0], outlook.mean(2)], 1)
         else:
-            prospects = outlook.new_zeros(len(outlook), 2 * outlook.shape[1])
+            summary = outlook.new_zeros(len(outlook), 2 * outlook.shape[1])
         occupancy = self.occupancy(latent) if self.uses_occupancy else torch.zeros_like(latent)
-        return self.fuse(torch.cat([state, motion, 0.3 * occupancy, 2 * prospects], 1)), attention
+        return self.fuse(torch.cat([state, motion, 0.3 * occupancy, 2 * summary], 1)), attention
+
+    def score(self, state: Tensor, outlook: Tensor) -> tuple[Tensor, Tensor]:
+        """The actor: the manoeuvres' logits, and the scorer's units h. With o_k the outlook of manoeuvre k,
+
+            a, w, b, g = actor(trunk(state))
+            h_k        = relu(scorer o_k + b)
+            logit_k    = a_k + (prior + 4 w) . o_k + 2 g . h_k
+
+        Without an outlook, logit_k = a_k + 4 w . basis_k, which carries what is learned of one over to its neighbours.
+        """
+        logits, weights, bias, gain = self.actor(self.trunk(state)).split(self.splits, 1)
+        if not self.uses_outlook:
+            return logits + 4 * weights[:, : len(self.basis)] @ self.basis.to(weights.device), bias
+        # As batched products, these take a third of the time that broadcasting does.
+        units = torch.baddbmm(bias[:, :, None], self.scorer.weight.expand(len(outlook), -1, -1), outlook).relu_()
+        linear = torch.baddbmm(logits[:, None], (self.prior + 4 * weights)[:, None], outlook)
+        return torch.baddbmm(linear, gain[:, None], units, alpha=2)[:, 0], units
 
     def decide(self, fused: Tensor, hidden: Tensor, outlook: Tensor) -> tuple[Tensor, Tensor]:
-        """The manoeuvres' logits and the value."""
+        """The logits, and the value: with f = softmax(logits / 2),
+
+        V = critic(state) + critic_head(state, 3 sum f_k o_k, sum f_k h_k)
+        """
         state = torch.cat([fused, hidden], 1)
         value = self.critic(state)
-        logits, weights, bias, gain = self.actor(self.trunk(state)).split(self.splits, 1)
+        logits, units = self.score(state, outlook)
         if self.uses_outlook:
-            # As batched products, these take a third of the time that broadcasting does.
-            judged = torch.baddbmm(bias[:, :, None], self.judge.weight.expand(len(outlook), -1, -1), outlook).relu_()
-            linear = torch.baddbmm(logits[:, None], (self.prior + 4 * weights)[:, None], outlook)
-            logits = torch.baddbmm(linear, gain[:, None], judged, alpha=2)[:, 0]
             favour = (0.5 * logits.detach()).softmax(1)[:, None]
-            favoured = [favour.bmm(outlook.transpose(1, 2))[:, 0], favour.bmm(judged.transpose(1, 2))[:, 0]]
-            value = value + self.review(torch.cat([state, 3 * favoured[0], favoured[1]], 1))
-        else:
-            logits = logits + 4 * weights[:, : len(self.shapes)] @ self.shapes.to(weights.device)
+            favoured = [favour.bmm(outlook.transpose(1, 2))[:, 0], favour.bmm(units.transpose(1, 2))[:, 0]]
+            value = value + self.critic_head(torch.cat([state, 3 * favoured[0], favoured[1]], 1))
         return logits, value[:, 0]
 
     def forward(
@@ -150,3 +184,12 @@ class Policy(nn.Module):
         hidden = self.gru(fused, hidden)
         logits, value = self.decide(fused, hidden, outlook)
         return logits, value, hidden, attention
+
+    @torch.jit.export
+    def act(
+        self, robot: Tensor, people: Tensor, outlook: Tensor, latent: Tensor, hidden: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """`forward` without the critic, which a robot has no use for."""
+        fused, attention = self.perceive(robot, people, outlook, latent)
+        hidden = self.gru(fused, hidden)
+        return self.score(torch.cat([fused, hidden], 1), outlook)[0], hidden, attention

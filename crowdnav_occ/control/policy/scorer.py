@@ -7,25 +7,14 @@ import numpy as np
 import torch
 
 from crowdnav_occ.control.controller import Controller
-from crowdnav_occ.control.policy.features import PEOPLE, PERSON_FEATURES, ROBOT_FEATURES
+from crowdnav_occ.control.policy.features import PEOPLE
+from crowdnav_occ.control.policy.loading import load_policy
 from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES
-from crowdnav_occ.control.policy.outlook import OUTLOOK_FEATURES
 from crowdnav_occ.control.situation import INTENT
-from crowdnav_occ.errors import InputError
 from crowdnav_occ.geometry import length
 from crowdnav_occ.inference import inference
 from crowdnav_occ.jit import kernel
-from crowdnav_occ.model_file import load_model, model_path
-from crowdnav_occ.perception.mapping.encoder import LATENT_SIZE
-from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
-INPUT_SIZES = {
-    "robot": ROBOT_FEATURES,
-    "person": PERSON_FEATURES,
-    "outlook": OUTLOOK_FEATURES,
-    "manoeuvres": COUNT,
-    "latent": LATENT_SIZE,
-}
 _BLEND_WITHIN = 0.42  # top speeds between two manoeuvres' velocities
 
 
@@ -45,15 +34,6 @@ def blend(scores: np.ndarray, intents: np.ndarray) -> None:
         intents[row].cos, intents[row].sin, intents[row].share = x / length(x, y), y / length(x, y), share / total
 
 
-def load_policy(model: Path | None, encoder: str) -> tuple[Any, dict[str, Any]]:
-    """`encoder` is the fingerprint of the occupancy encoder, which must be the one that the policy learned with."""
-    network, header = load_model("policy", model, sample_period=SAMPLE_PERIOD, occupancy_encoder=encoder)
-    if header.get("sizes") not in [INPUT_SIZES | {"outlook": rows + 1} for rows in range(OUTLOOK_FEATURES)]:
-        path = model_path("policy", model)
-        raise InputError(f"policy model {path}: its sizes are {header.get('sizes')}, but {INPUT_SIZES} are on offer")
-    return network, header
-
-
 class PolicyDriver:
     def __init__(self, encoder: str, robots: int = 1, model: Path | None = None) -> None:
         self.network, self.header = load_policy(model, encoder)
@@ -70,10 +50,9 @@ class PolicyDriver:
         due = controller.situations["due"]
         if due.any():
             robot, people, outlook = controller.observe()
-            outlook = outlook[:, : self.header["sizes"]["outlook"]]
             inputs = map(torch.from_numpy, (robot, people, outlook, latents, self.hidden))
             with inference():
-                logits, _, hidden, attention = self.network(*inputs)
+                logits, hidden, attention = self.network.act(*inputs)
             for kept, new in ((self.scores, logits), (self.hidden, hidden), (self.attention, attention)):
                 np.copyto(kept, new.numpy(), where=due[:, None])
             blend(self.scores, self._intents)

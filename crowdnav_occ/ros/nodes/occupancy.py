@@ -13,7 +13,7 @@ from crowdnav_occ.ros.nodes.warm_up import rehearsal_sweeps
 
 class OccupancyNode(Node):
     def start(self, wiring: Wiring) -> None:
-        self._encoder = OccupancyEncoder(model=wiring.settings.models.occupancy)
+        self._encoder = OccupancyEncoder(model=wiring.settings.models.encoder)
         for sweeps in rehearsal_sweeps(wiring.settings):
             self._encoder.decode(self._encoder.update(sweeps))
         self._partial_grid()

@@ -33,7 +33,7 @@ from crowdnav_occ.ros.parameters import SPEED_CAP, with_parameter
 class PolicyNode(ManagedNode):
     def start(self, wiring: Wiring) -> None:
         self._settings = settings = wiring.settings
-        fingerprint = OccupancyEncoder(model=settings.models.occupancy).fingerprint
+        fingerprint = OccupancyEncoder(model=settings.models.encoder).fingerprint
         self._navigator = Navigator(settings.robot, settings)
 
         self._sensors = sensors = wiring.sensors
