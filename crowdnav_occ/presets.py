@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 from crowdnav_occ.config import Config, merge, read_yaml
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.paths import shipped
+from crowdnav_occ.perception.sensing.batching import MAX_LIDARS
 
 DEFAULT_PRESET = "differential"
 
@@ -16,8 +17,8 @@ DEFAULT_PRESET = "differential"
 class Topics(Config):
     """What the robot calls each topic. The nodes use the keys as names, and these become remapping rules."""
 
-    scan: str = Field(default="scan", description="sensor_msgs/LaserScan")
-    points: str = Field(default="points", description="sensor_msgs/PointCloud2")
+    scan: str | tuple[str, ...] = Field(default="scan", description="sensor_msgs/LaserScan; or a list of them")
+    points: str | tuple[str, ...] = Field(default="points", description="sensor_msgs/PointCloud2; or a list of them")
     odom: str = Field(default="odom", description="nav_msgs/Odometry")
     tf: str = Field(default="tf", description="tf2_msgs/TFMessage")
     tf_static: str = Field(default="tf_static", description="tf2_msgs/TFMessage")
@@ -27,16 +28,27 @@ class Topics(Config):
     emergency_stop: str = Field(default="emergency_stop", description="std_msgs/Bool")
     cmd_vel: str = Field(default="cmd_vel", description="geometry_msgs/Twist or TwistStamped")
 
-    @field_validator("*")
+    @field_validator("*", mode="before")
     @classmethod
-    def _check_name(cls, name: str) -> str:
-        if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
-            raise ValueError(f"{name!r:.60} is not a ROS topic name")
-        return name
+    def _check_names(cls, given: Any) -> Any:
+        names = given if isinstance(given, list | tuple) else [given]
+        for name in names:
+            if not (isinstance(name, str) and re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII)):
+                raise ValueError(f"{name!r:.60} is not a ROS topic name")
+        if not 1 <= len(set(names)) == len(names) <= MAX_LIDARS:
+            raise ValueError(f"a list needs 1 to {MAX_LIDARS} different topics")
+        return names[0] if len(names) == 1 else given
+
+    def named(self, key: str) -> dict[str, str]:
+        """The robot's topics by the nodes' names for them: a list under `scan` is scan, scan_2, and so on."""
+        given = getattr(self, key)
+        topics = [given] if isinstance(given, str) else given
+        return {f"{key}_{number}" if number > 1 else key: topic for number, topic in enumerate(topics, start=1)}
 
     def remappings(self) -> list[tuple[str, str]]:
         """For the nodes, and for tools such as RViz that ask for the absolute /tf."""
-        return [*self.model_dump().items(), ("/tf", self.tf), ("/tf_static", self.tf_static)]
+        rules = [rule for key in type(self).model_fields for rule in self.named(key).items()]
+        return [*rules, ("/tf", self.tf), ("/tf_static", self.tf_static)]
 
 
 def preset_names() -> list[str]:

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from crowdnav_occ.config import Config
 from crowdnav_occ.control.config import ControlConfig
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.perception.config import PerceptionConfig
+from crowdnav_occ.perception.sensing.batching import MAX_LIDARS
+from crowdnav_occ.perception.sensing.pose_source import FrameConfig
 from crowdnav_occ.presets import DEFAULT_PRESET, Topics, read_robot
 from crowdnav_occ.robot import Robot
 
@@ -36,8 +38,8 @@ class NavigatorConfig(Config):
 
 
 class RosConfig(Config):
-    lidar: Literal["scan", "points", "either"] = Field(
-        default="scan", description="the topic to read; either suits a robot that publishes only one"
+    lidar: Literal["scan", "points", "both", "either"] = Field(
+        default="scan", description="the topics to read; either suits a robot that publishes only one"
     )
     stamped_commands: bool = Field(default=False, description="send TwistStamped instead of Twist")
     command_rate: float = Field(default=25.0, ge=20, le=100, description="Hz at which the last command is repeated")
@@ -65,11 +67,25 @@ class Settings(NavigatorConfig):
     robot: Robot = Robot()
     ros: RosConfig = RosConfig()
     topics: Topics = Topics()
+    frames: FrameConfig = FrameConfig()
+
+    @property
+    def lidar_topics(self) -> dict[str, str]:
+        """Whether each lidar topic that the nodes read, by their name for it, has a `scan` or `points`."""
+        kinds = [kind for kind in ("scan", "points") if self.ros.lidar in (kind, "both", "either")]
+        return {name: kind for kind in kinds for name in self.topics.named(kind)}
+
+    @model_validator(mode="after")
+    def _check_lidars(self) -> "Settings":
+        if self.ros.lidar == "both" and len(self.lidar_topics) > MAX_LIDARS:
+            raise ValueError(f"topics.scan and topics.points name more than the limit of {MAX_LIDARS} lidars")
+        return self
 
     def sandboxed(self) -> "Settings":
         """For a simulated or replayed robot, which has the same limits but none of the real one's equipment."""
         plain = {"lidar": "either", "use_arrival_time": False, "external_detections": False, "use_planner": False}
-        return self.updated({"robot": {"lidar_mount": Robot().lidar_mount}, "ros": plain})
+        changes = {"robot": {"lidar_mount": Robot().lidar_mount}, "ros": plain}
+        return self.updated(changes | {"topics": {"scan": "scan", "points": "points"}, "frames": {"base": ""}})
 
 
 def load_settings(preset_or_yaml: str | None = None) -> Settings:

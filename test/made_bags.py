@@ -65,6 +65,13 @@ def scan(time, stamp=None, frame="laser", ranges=None):
     return "sensor_msgs/msg/LaserScan", {"header": head, "ranges": ranges, **layout}
 
 
+def cloud(stamp, frame, points):
+    axes = [{"name": axis, "offset": 4 * index, "datatype": 7, "count": 1} for index, axis in enumerate("xyz")]
+    layout = {"height": 1, "width": len(points), "fields": axes, "point_step": 12, "row_step": 12 * len(points)}
+    data = np.ascontiguousarray(points, "<f4").view(np.uint8).ravel()
+    return "sensor_msgs/msg/PointCloud2", {"header": header(stamp, frame), "data": data, **layout}
+
+
 def twist(vx, wz):
     return "geometry_msgs/msg/Twist", {"linear": {"x": vx}, "angular": {"z": wz}}
 

@@ -27,7 +27,10 @@ _FORMATS: dict[bytes, Callable[[Path], Storage]] = {
     ros1_file.MAGIC: ros1_file.Ros1File,
 }
 _ZSTD = b"\x28\xb5\x2f\xfd"
-_BAG_FILE = re.compile(r"(?P<name>[^.].*?)(_?[\d-]{19})?(_(?P<part>\d+))?\.(db3|mcap|bag)(\.zstd|\.active)?")
+_SUFFIX = r"\.(db3|mcap|bag)(\.zstd|\.active)?"
+# rosbag2 now names its splits 0_name_DATE; before, and in ROS 1, they were name_0 and name_DATE_0.
+_NUMBER_FIRST = re.compile(rf"(?P<part>\d+)_(?P<name>.*)_[\d_-]{{19}}{_SUFFIX}")
+_NUMBER_LAST = re.compile(rf"(?P<name>[^.].*?)(_?[\d-]{{19}})?(_(?P<part>\d+))?{_SUFFIX}")
 _TOPICS_LISTED = 30
 
 
@@ -88,7 +91,10 @@ class Bag:
         if self.path.is_file() and self.path.name != "metadata.yaml":
             return [self.path]
         folder = self.path if self.path.is_dir() else self.path.parent
-        found = {file: match for file in sorted(folder.iterdir()) if (match := _BAG_FILE.fullmatch(file.name))}
+        matches = {
+            file: _NUMBER_FIRST.fullmatch(file.name) or _NUMBER_LAST.fullmatch(file.name) for file in folder.iterdir()
+        }
+        found = {file: match for file, match in sorted(matches.items()) if match}
         if not found:
             raise InputError(f"{folder}: no .db3, .mcap or .bag file in this folder")
         # Playing a compressed bag leaves the unpacked files beside the packed ones.
@@ -148,6 +154,7 @@ def _store_for(type: str, encoding: str, definition: str) -> Typestore:
     if encoding == "cdr" and type in _standard_types().fielddefs:
         return _standard_types()
     store = get_typestore(Stores.EMPTY)
+    definition = definition.replace("roslib/Header", "std_msgs/Header")  # its home until 2011
     store.register(get_types_from_msg(definition, type) if definition else {})
     store.get_msgdef(type)  # fails now if a part of it is missing
     return store

@@ -1,9 +1,11 @@
 """A tally of what was wrong with a recording."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 MAX_KINDS = 50
+MAX_SPELLS = 200
+_SAME_SPELL = 1.0  # s
 
 
 @dataclass
@@ -12,6 +14,7 @@ class Fault:
     count: int
     first: float  # s into the bag
     last: float
+    spells: list[list[float]] = field(default_factory=list)  # the first and last time of each run of it
 
 
 class Faults:
@@ -26,3 +29,7 @@ class Faults:
             kind = message = "other faults"
         fault = self.kinds.setdefault(kind, Fault(message, 0, time, time))
         fault.count, fault.last = fault.count + 1, time
+        if fault.spells and abs(time - fault.spells[-1][1]) <= _SAME_SPELL:
+            fault.spells[-1][1] = max(time, fault.spells[-1][1])
+        elif len(fault.spells) < MAX_SPELLS:
+            fault.spells.append([time, time])

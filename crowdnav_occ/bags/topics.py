@@ -8,6 +8,7 @@ from crowdnav_occ.bags.bag import Bag
 from crowdnav_occ.bags.storage import topic_name
 from crowdnav_occ.config import Config
 from crowdnav_occ.errors import InputError
+from crowdnav_occ.perception.sensing.batching import MAX_LIDARS
 
 NONE = "none"
 
@@ -15,7 +16,7 @@ NONE = "none"
 class Selection(Config):
     """The part of a bag to use. A topic that is not named is found by its type and name."""
 
-    lidar: str | None = Field(default=None, description="LaserScan or PointCloud2 topic")
+    lidar: str | None = Field(default=None, description="LaserScan or PointCloud2 topic; several with commas between")
     odom: str | None = Field(default=None, description="Odometry topic, or 'none' to match scans instead")
     cmd_vel: str | None = Field(default=None, description="topic of the recorded commands, or 'none'")
     goal_topic: str | None = Field(default=None, description="PoseStamped topic of the goals, or 'none'")
@@ -25,7 +26,8 @@ class Selection(Config):
 
 @dataclass(frozen=True)
 class Topics:
-    lidar: str
+    lidar: str  # the first of them
+    lidars: tuple[str, ...]
     odometry: str | None
     commands: str | None
     goals: str | None
@@ -33,17 +35,25 @@ class Topics:
     static_transforms: tuple[str, ...]
 
 
+def lidar_candidates(bag: Bag) -> list[str]:
+    return of_kind(bag, "LaserScan") or of_kind(bag, "PointCloud2")
+
+
 def find_topics(bag: Bag, selection: Selection) -> Topics:
     """Raises an `InputError` that names the choice where the bag leaves one."""
     if not any(topic.count for topic in bag.topics.values()):
         raise bag.refusal("the bag holds no messages")
-    scans, clouds = of_kind(bag, "LaserScan"), of_kind(bag, "PointCloud2")
     if selection.lidar is None:
-        lidar = choose(bag, "--lidar", scans or clouds, ("scan", "points"))
+        found = [choose(bag, "--lidar", lidar_candidates(bag), ("scan", "points"))]
     else:
-        lidar = named(bag, "--lidar", selection.lidar, scans + clouds)
-    if lidar is None:
+        candidates = of_kind(bag, "LaserScan") + of_kind(bag, "PointCloud2")
+        names = selection.lidar.replace(",", " ").split() or [selection.lidar]
+        found = [named(bag, "--lidar", name, candidates) for name in names]
+    if not (lidars := tuple(dict.fromkeys(filter(None, found)))):
         raise bag.refusal("no LaserScan or PointCloud2 messages")
+    if len(lidars) > MAX_LIDARS:
+        raise InputError(f"--lidar names {len(lidars)} topics, and the limit is {MAX_LIDARS}")
+    lidar = lidars[0]
 
     def part(option: str, given: str | None, kinds: tuple[str, ...], word: str, usual: tuple[str, ...]) -> str | None:
         candidates = of_kind(bag, *kinds)
@@ -54,6 +64,7 @@ def find_topics(bag: Bag, selection: Selection) -> Topics:
     transforms = of_kind(bag, "TFMessage", "tfMessage")
     return Topics(
         lidar=lidar,
+        lidars=lidars,
         odometry=part("--odom", selection.odom, ("Odometry",), "", ("odom", "odometry/filtered")),
         commands=part("--cmd-vel", selection.cmd_vel, ("Twist", "TwistStamped"), "cmd_vel", ("cmd_vel",)),
         goals=part(
@@ -89,7 +100,8 @@ def choose(bag: Bag, option: str, candidates: list[str], usual: tuple[str, ...],
     for ending in usual:
         if len(matches := [name for name in candidates if name.endswith(f"/{ending}")]) == 1:
             return matches[0]
-    raise InputError(f"{bag.path}: choose with {option} one of {', '.join(candidates)}")
+    several = ", or several with commas between" if option == "--lidar" else ""
+    raise InputError(f"{bag.path}: choose with {option} one of {', '.join(candidates)}{several}")
 
 
 def _namespaces(topic: str) -> list[str]:

@@ -84,6 +84,14 @@ def test_split_files_play_in_order_without_metadata(tmp_path, storage):
     assert "run_12" in empty
 
 
+def test_splits_that_newer_rosbag2_numbers_in_front(tmp_path):
+    (folder := tmp_path / "run").mkdir()
+    for part in range(3):
+        file = data_file(made.write_bag(tmp_path / f"part{part}", [e for e in made.drive() if int(e[0] / 1.1) == part]))
+        file.rename(folder / f"{part}_my_run_2_2026_03_14-09_26_5{part}.mcap")
+    assert_scans(Recording(folder), 30)
+
+
 def test_a_folder_of_unrelated_bags_is_not_merged(tmp_path):
     for name in ("hall", "yard"):
         made.write_bag(tmp_path / name, made.drive(0.3), "ros1")

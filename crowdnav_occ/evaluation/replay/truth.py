@@ -106,9 +106,9 @@ def find_truth(recording: Recording, given: str | None) -> Truth | None:
 
 def _base_from(frame: str | None, recording: Recording, moment: Moment, mount: Mount) -> Transform:
     if frame == recording.survey.lidar_frame:
-        return Transform.from_mount(moment.mount or mount)
+        return Transform.from_mount(recording.poses.mount(frame, moment.stamp) or mount)
     if frame:
-        return recording.whereabouts.base_from(frame, moment.stamp, moment.odometry)
+        return recording.poses.base_from(frame, moment.stamp, moment.odometry)
     odometry = moment.odometry
     return Transform.planar(odometry.x, odometry.y, odometry.yaw).inverse() if odometry else IDENTITY
 

@@ -10,11 +10,15 @@ import numpy as np
 
 from crowdnav_occ.datatypes import Cloud, Command, Odometry, Scan
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.perception.sensing.transforms import Transform, TransformBuffer
+from crowdnav_occ.perception.sensing.transforms import IDENTITY, Transform, TransformBuffer
 from crowdnav_occ.ros_helpers import dtype_from_fields
 
 Message = Any
 
+LONGEST_SWEEP = 0.3  # s; the slowest lidar that can be driven on turns at 4 Hz
+
+_TIME_FIELDS = ("time", "t", "timestamp", "time_stamp", "offset_time")  # Velodyne, Ouster, Hesai and Livox, others
+_TIME_TYPES = {5: "i4", 6: "u4", 7: "f4", 8: "f8"}  # by PointField's code
 _FLOAT_BYTES = {7: 4, 8: 8}  # of PointField.FLOAT32 and FLOAT64
 _UNIT_TOLERANCE = 0.01  # of a quaternion's squared length, as in tf2
 
@@ -29,12 +33,17 @@ def frame_of(message: Message) -> str:
     return message.header.frame_id.lstrip("/")
 
 
-def reading_from(message: Message) -> Scan | Cloud:
-    """From a LaserScan or a PointCloud2."""
-    return scan_from(message) if hasattr(message, "ranges") else cloud_from(message)
+def lidar_name(topic: str, frame: str) -> str:
+    """Several lidars may share a topic, and a scan and a cloud may share a frame."""
+    return f"{frame} on {topic}" if frame else topic
 
 
-def scan_from(message: Message) -> Scan:
+def reading_from(message: Message, name: str = "") -> Scan | Cloud:
+    """From a LaserScan or a PointCloud2, with the times of its beams as the driver states them."""
+    return scan_from(message, name) if hasattr(message, "ranges") else cloud_from(message, name)
+
+
+def scan_from(message: Message, name: str = "") -> Scan:
     """From a LaserScan, sharing its memory."""
     return Scan(
         stamp=stamp_of(message),
@@ -43,10 +52,12 @@ def scan_from(message: Message) -> Scan:
         angle_increment=message.angle_increment,
         range_min=message.range_min,
         range_max=message.range_max,
+        time_increment=message.time_increment,
+        name=name,
     )
 
 
-def cloud_from(message: Message) -> Cloud:
+def cloud_from(message: Message, name: str = "") -> Cloud:
     """From a PointCloud2 of any layout: (n, 3) float32 points, with the driver's NaN or (0, 0, 0) left in."""
     fields = {field.name: field for field in message.fields}
     for axis in "xyz":
@@ -56,7 +67,7 @@ def cloud_from(message: Message) -> Cloud:
             raise UnusableReading(f"the cloud's field {axis!r} is not one floating-point number")
     rows, columns, point_step = message.height, message.width, message.point_step
     if rows * columns == 0:
-        return Cloud(stamp_of(message), np.empty((0, 3), np.float32))
+        return Cloud(stamp_of(message), np.empty((0, 3), np.float32), name=name)
     # Some drivers leave row_step at 0, or at its value before filtering; one row does not need it.
     row_step = message.row_step if rows > 1 and message.row_step else columns * point_step
     if any(fields[axis].offset + _FLOAT_BYTES[fields[axis].datatype] > point_step for axis in "xyz"):
@@ -71,14 +82,45 @@ def cloud_from(message: Message) -> Cloud:
     with np.errstate(over="ignore", invalid="ignore"):  # a double too large for a float is no return
         for index, axis in enumerate("xyz"):
             points[..., index] = packed[axis]
-    return Cloud(stamp_of(message), points.reshape(-1, 3))
+    return Cloud(stamp_of(message), points.reshape(-1, 3), _point_times(message, row_step), name=name)
 
 
-def odometry_from(message: Message) -> Odometry:
-    """From a nav_msgs/Odometry: its child frame's pose and velocity, in the plane."""
-    pose = pose_from(message.pose.pose, "the odometry")
-    velocity = command_from(message.twist.twist, "the odometry")
-    return Odometry(pose.x, pose.y, pose.yaw, velocity.vx, velocity.vy, velocity.wz)
+def _point_times(message: Message, row_step: int) -> np.ndarray | None:
+    """Seconds after the stamp. Drivers count seconds or nanoseconds, from the stamp or from the clock's zero."""
+    field = next((each for each in message.fields if each.name in _TIME_FIELDS and each.datatype in _TIME_TYPES), None)
+    if field is None:
+        return None
+    kind = np.dtype(_TIME_TYPES[field.datatype]).newbyteorder(">" if message.is_bigendian else "<")
+    if field.offset + kind.itemsize > message.point_step:
+        return None
+    shape, strides = (message.height, message.width), (row_step, message.point_step)
+    with np.errstate(over="ignore", invalid="ignore"):
+        stated = np.ndarray(shape, kind, message.data, field.offset, strides).astype(np.float64).ravel()
+        sample = stated[:: len(stated) // 100 + 1]
+        if not len(sample := sample[np.isfinite(sample) & (sample != 0)]):  # lost points often have no time either
+            return None
+        typical, stamp = float(np.median(sample)), stamp_of(message)
+        for unit, zero in ((1.0, 0.0), (1.0, stamp), (1e-9, stamp), (1e-9, 0.0)):
+            if abs(typical * unit - zero) <= LONGEST_SWEEP:
+                times = (stated * unit - zero).astype(np.float32)
+                times[~(abs(times) <= LONGEST_SWEEP)] = 0.0
+                return times
+    return None
+
+
+def odometry_from(message: Message, base_from_child: Transform = IDENTITY) -> Odometry:
+    """From a nav_msgs/Odometry: the base's pose and velocity in the plane, given where its child frame is mounted."""
+    pose, twist = pose_from(message.pose.pose, "the odometry"), message.twist.twist
+    velocity = command_from(twist, "the odometry")
+    if base_from_child is IDENTITY:
+        return Odometry(pose.x, pose.y, pose.yaw, velocity.vx, velocity.vy, velocity.wz)
+    pose, (x, y, z) = pose @ base_from_child.inverse(), base_from_child[:3]
+    vx, vy, _ = base_from_child.rotate(twist.linear.x, twist.linear.y, twist.linear.z)
+    wx, wy, wz = base_from_child.rotate(twist.angular.x, twist.angular.y, twist.angular.z)
+    if not math.isfinite(vx + wz):
+        raise UnusableReading("the odometry has a velocity that is not finite")
+    # The child also swings round the base: v_base = v_child - w x r.
+    return Odometry(pose.x, pose.y, pose.yaw, vx - (wy * z - wz * y), vy - (wz * x - wx * z), wz)
 
 
 def command_from(message: Message, name: str = "the command") -> Command:

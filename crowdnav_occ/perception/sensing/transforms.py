@@ -140,6 +140,7 @@ class TransformBuffer:
         self._duration = duration
         self._links: dict[str, _Link] = {}  # by child
         self._routes: dict[tuple[str, str], tuple[list[_Link], list[_Link]]] = {}
+        self.revision = 0  # goes up whenever the shape of the tree changes
 
     @property
     def frames(self) -> set[str]:
@@ -177,10 +178,10 @@ class TransformBuffer:
         pose = _climb(from_source, stamp, tolerance)
         return _climb(from_target, stamp, tolerance).inverse() @ pose if from_target else pose
 
-    def ancestors(self, frame: str) -> list[str]:
-        """The frame, its parent, and so on up to the root of its tree."""
+    def ancestors(self, frame: str, static: bool = False) -> list[str]:
+        """The frame, its parent, and so on up to the root of its tree, or as far as the links are `static`."""
         chain = [frame.lstrip("/")]
-        while chain[-1] in self._links:
+        while chain[-1] in self._links and (not static or self._links[chain[-1]].static):
             parent = self._links[chain[-1]].parent
             if parent in chain:
                 raise TransformError(f"the transforms form a loop through {parent!r} and {chain[-1]!r}")
@@ -191,6 +192,7 @@ class TransformBuffer:
         """Forget the timed transforms, as after a jump of the clock. Static ones are sent only once, so they stay."""
         self._links = {child: link for child, link in self._links.items() if link.static}
         self._routes.clear()
+        self.revision += 1
 
     def copy(self) -> "TransformBuffer":
         twin = TransformBuffer(self._duration)
@@ -204,6 +206,7 @@ class TransformBuffer:
         if child not in self._links and len(self._links) >= MAX_FRAMES:
             raise TransformError(f"frame {child!r} is past the limit of {MAX_FRAMES} frames")
         self._routes.clear()
+        self.revision += 1
         self._links[child] = _Link(parent, child, static)
         return self._links[child]
 

@@ -8,9 +8,11 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
+from crowdnav_occ.perception.sensing.batching import MAX_LIDARS
 from crowdnav_occ.perception.sensing.messages import Message
 
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # matches every publisher, and never queues
+READINGS = QoSProfile(depth=MAX_LIDARS, reliability=ReliabilityPolicy.BEST_EFFORT)  # lidars may share a topic
 RELIABLE = QoSProfile(depth=1)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 TRANSFORMS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -38,12 +40,15 @@ class Mailbox:
 
     def __init__(self, node: Node, kind: type, topic: str, qos: QoSProfile = NEWEST) -> None:
         self.subscription = subscribe(node, kind, topic, lambda _: None, qos, callback_group=_NeverExecuted())
-        self._depth = qos.depth
 
     def __iter__(self) -> Iterator[Message]:
-        for _ in range(self._depth):  # bounded, so that a flood cannot hold the node
-            with self.subscription.handle:
-                taken = self.subscription.handle.take_message(self.subscription.msg_type, False)
-            if taken is None:
-                return
-            yield taken[0]
+        return waiting_messages(self.subscription)
+
+
+def waiting_messages(subscription: Subscription) -> Iterator[Message]:
+    for _ in range(subscription.qos_profile.depth):  # bounded, so that a flood cannot hold the node
+        with subscription.handle:
+            taken = subscription.handle.take_message(subscription.msg_type, False)
+        if taken is None:
+            return
+        yield taken[0]

@@ -49,11 +49,6 @@ class Frames:
                 raise TransformError(f"the transform from {parent!r} to {frame!r} has been silent for {silence:.1f} s")
         return transform
 
-    def moves_with_robot(self, frame: str, odom: str, base: str) -> bool:
-        """Whether `frame` hangs below the odometry frame, as the base does, rather than above it, as a map."""
-        above_frame, above_base = self.buffer.ancestors(frame), self.buffer.ancestors(base)
-        return odom in above_frame[1:] or (odom not in above_base and above_frame[-1] == above_base[-1])
-
     def reset(self) -> None:
         self.buffer.clear()
         self._heard.clear()

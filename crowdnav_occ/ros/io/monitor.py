@@ -25,14 +25,14 @@ def gist(text: str | None) -> str:
 
 class Monitor:
     def __init__(
-        self, node: Node, clock: Timekeeper, inputs: Sequence[Input], complaint: Callable[[], str | None]
+        self, node: Node, clock: Timekeeper, inputs: Callable[[], Sequence[Input]], complaint: Callable[[], str | None]
     ) -> None:
         self._logger, self._clock, self._inputs, self._find_complaint = node.get_logger(), clock, inputs, complaint
         self._name = node.get_fully_qualified_name()
         self._status = node.create_publisher(String, "crowdnav/status", LATCHED)
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._steps: deque[tuple[float, bool]] = deque(maxlen=_WINDOW)
-        self._counts = dict.fromkeys(inputs, 0)
+        self._counts: dict[Input, int] = {}
         self._reported = clock.now()
         self._level, self._published, self._logged = OK, "", ""
         self._complaint: str | None = None
@@ -66,7 +66,7 @@ class Monitor:
         statuses = [
             self._entry("status", self._level, self.status, self._step_figures()),
             self._entry("cmd_vel", WARN if complaint else OK, complaint or "connected", {}),
-            *(self._input_entry(source, now, elapsed) for source in self._inputs),
+            *(self._input_entry(source, now, elapsed) for source in self._inputs()),
         ]
         self._diagnostics.publish(DiagnosticArray(header=header_message(self._clock.stamp(), ""), status=statuses))
 
@@ -85,7 +85,7 @@ class Monitor:
         }
 
     def _input_entry(self, source: Input, now: float, elapsed: float) -> DiagnosticStatus:
-        count, self._counts[source] = source.accepted - self._counts[source], source.accepted
+        count, self._counts[source] = source.accepted - self._counts.get(source, 0), source.accepted
         figures = {"rate (Hz)": f"{count / elapsed if elapsed > 0 else 0:.1f}", "refused": str(source.refused)}
         fault = source.fault(now)
         return self._entry(source.topic, ERROR if fault else OK, fault or "fresh", figures)

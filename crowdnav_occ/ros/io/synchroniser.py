@@ -15,19 +15,21 @@ from crowdnav_occ.ros.io.wiring import FORECASTS, Backlog, Link, Wiring, latent_
 
 
 @dataclass(frozen=True)
-class Briefing:
+class SynchronisedInputs:
     reading: Reading
     forecasts: np.ndarray  # FORECAST[1, MAX_TRACKS], at the reading's stamp
     latents: np.ndarray  # float32[1, LATENT_SIZE]
 
 
-class Briefer:
+class Synchroniser:
     """Calls `listener` for the newest reading that both other inputs have caught up with.
 
     The shipped nodes keep the lidar's stamps. A user's tracker may have stamps, and a rate, of its own.
     """
 
-    def __init__(self, node: Node, wiring: Wiring, fingerprint: str, listener: Callable[[Briefing], None]) -> None:
+    def __init__(
+        self, node: Node, wiring: Wiring, fingerprint: str, listener: Callable[[SynchronisedInputs], None]
+    ) -> None:
         self._sensors, self._config, self._listener = wiring.sensors, wiring.settings.ros, listener
         self._backlog = Backlog()
         self._records: dict[Input, np.ndarray] = {}
@@ -57,7 +59,7 @@ class Briefer:
 
     def _take_reading(self, reading: Reading) -> None:
         self._backlog.add(reading)
-        self._brief()
+        self._match()
 
     def _take_records(self, source: Input, header: Header, records: np.ndarray) -> None:
         stamp, frame = seconds_of(header.stamp), header.frame_id.lstrip("/")
@@ -71,12 +73,12 @@ class Briefer:
         elif stamp > source.stamp:
             source.accept(stamp)
             self._records[source] = records
-            self._brief()
+            self._match()
 
-    def _brief(self) -> None:
+    def _match(self) -> None:
         if reading := self._backlog.take(min(self._latent.stamp, self._forecasts.stamp)):
             forecasts = padded(self._records[self._forecasts])
             if lag := reading.stamp - self._forecasts.stamp:
                 forecasts["x"] += lag * forecasts["vx"]
                 forecasts["y"] += lag * forecasts["vy"]
-            self._listener(Briefing(reading, forecasts, self._records[self._latent].view(np.float32)[None]))
+            self._listener(SynchronisedInputs(reading, forecasts, self._records[self._latent].view(np.float32)[None]))

@@ -8,13 +8,13 @@ from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
 from crowdnav_occ.ros.io.outgoing import grid_message
 from crowdnav_occ.ros.io.sensors import Reading
 from crowdnav_occ.ros.io.wiring import Outlet, Wiring, latent_link
-from crowdnav_occ.ros.nodes.warm_up import rehearsal_sweeps
+from crowdnav_occ.ros.nodes.warm_up import warm_up_sweeps
 
 
 class OccupancyNode(Node):
     def start(self, wiring: Wiring) -> None:
         self._encoder = OccupancyEncoder(model=wiring.settings.models.encoder)
-        for sweeps in rehearsal_sweeps(wiring.settings):
+        for sweeps in warm_up_sweeps(wiring.settings):
             self._encoder.decode(self._encoder.update(sweeps))
         self._partial_grid()
         self._encoder.reset()

@@ -24,7 +24,7 @@ from crowdnav_occ.ros.io.goals import Goals
 from crowdnav_occ.ros.io.markers import Sketch
 from crowdnav_occ.ros.io.monitor import ERROR, OK, REPORT_PERIOD, WARN, Monitor
 from crowdnav_occ.ros.io.outgoing import path_message
-from crowdnav_occ.ros.io.synchroniser import Briefer, Briefing
+from crowdnav_occ.ros.io.synchroniser import SynchronisedInputs, Synchroniser
 from crowdnav_occ.ros.io.wiring import Outlet, Wiring, filled
 from crowdnav_occ.ros.nodes.lifecycle import ManagedNode
 from crowdnav_occ.ros.parameters import SPEED_CAP, with_parameter
@@ -37,11 +37,12 @@ class PolicyNode(ManagedNode):
         self._navigator = Navigator(settings.robot, settings)
 
         self._sensors = sensors = wiring.sensors
-        self._briefer = Briefer(self, wiring, fingerprint, self._decide)
+        self._briefer = Synchroniser(self, wiring, fingerprint, self._decide)
         self._goals = Goals(sensors)
         self._base = Base(self, sensors, settings.ros)
-        inputs = [sensors.lidar, sensors.odometry, *self._briefer.inputs]
-        self._monitor = Monitor(self, sensors.clock, inputs, self._base.complaint)
+        self._monitor = Monitor(
+            self, sensors.clock, lambda: sensors.inputs + self._briefer.inputs, self._base.complaint
+        )
         self._markers, self._route = Outlet(self, MarkerArray, "crowdnav/markers"), Outlet(self, Path, "crowdnav/route")
         self._faults: list[Callable[[], str | None]] = [
             sensors.fault,
@@ -49,7 +50,7 @@ class PolicyNode(ManagedNode):
             self._lag,
             self._goals.fault,
         ]
-        self._briefing: Briefing | None = None
+        self._briefing: SynchronisedInputs | None = None
         self._emergency = False
 
         self.create_subscription(PoseStamped, "goal_pose", self._take_pose, RELIABLE)
@@ -77,7 +78,7 @@ class PolicyNode(ManagedNode):
         self._goals.end("the policy node has exited")
         self._monitor.say("stopped: the policy node has exited")
 
-    def _decide(self, briefing: Briefing) -> None:
+    def _decide(self, briefing: SynchronisedInputs) -> None:
         self._briefing, reading = briefing, briefing.reading
         hold = self._reason_to_hold()
         engaged = self._goals.current is not None

@@ -8,7 +8,7 @@ from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.perception.prediction.predictor import Predictor
 from crowdnav_occ.ros.io.outgoing import seconds_of
 from crowdnav_occ.ros.io.wiring import FORECASTS, TRACKS, Wiring, filled, padded
-from crowdnav_occ.ros.nodes.warm_up import rehearsal_tracks
+from crowdnav_occ.ros.nodes.warm_up import warm_up_tracks
 
 
 class PredictorNode(Node):
@@ -16,7 +16,7 @@ class PredictorNode(Node):
 
     def start(self, wiring: Wiring) -> None:
         self._predictor = Predictor(model=wiring.settings.models.predictor)
-        self._predictor.update(np.zeros(1), rehearsal_tracks())
+        self._predictor.update(np.zeros(1), warm_up_tracks())
         self._predictor.reset()
         self._send = wiring.sender(self, FORECASTS)
         wiring.listen(self, TRACKS, self._predict, self._refuse)

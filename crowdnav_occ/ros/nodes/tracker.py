@@ -6,19 +6,18 @@ from rclpy.node import Node
 
 from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.perception.sensing.messages import frame_of, positions_from, stamp_of
-from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.perception.tracker import Tracker
 from crowdnav_occ.ros.io.endpoints import subscribe
 from crowdnav_occ.ros.io.sensors import Reading
 from crowdnav_occ.ros.io.wiring import TRACKS, Backlog, Wiring, filled
-from crowdnav_occ.ros.nodes.warm_up import rehearsal_sweeps
+from crowdnav_occ.ros.nodes.warm_up import warm_up_sweeps
 
 
 class TrackerNode(Node):
     def start(self, wiring: Wiring) -> None:
         external = wiring.settings.ros.external_detections
         self._tracker = Tracker(model=wiring.settings.models.detector)
-        for sweeps in rehearsal_sweeps(wiring.settings):
+        for sweeps in warm_up_sweeps(wiring.settings):
             self._tracker.update(sweeps, np.ones((1, 2)) if external else None)
         self._backlog = Backlog()
         self._reset()
@@ -53,17 +52,11 @@ class TrackerNode(Node):
         try:
             if (offset := stamp_of(message) - reading.stamp) > self._max_offset:
                 raise UnusableReading(f"its stamps are {offset:.2f} s ahead of the lidar's")
-            points = self._odom_from(frame_of(message), reading).apply(positions_from(message.poses))
+            pose = self._sensors.poses.odom_from(frame_of(message), reading.odometry, reading.stamp)
+            points = pose.apply(positions_from(message.poses))
             self._track(reading, np.ascontiguousarray(points[:, :2]))
         except UnusableReading as fault:
             self.get_logger().warning(f"{self._topic}: {fault}", throttle_duration_sec=5.0)
-
-    def _odom_from(self, frame: str, reading: Reading) -> Transform:
-        sensors, base = self._sensors, reading.odometry
-        if not sensors.moves_with_robot(frame):
-            return sensors.odom_from(frame)
-        mount = sensors.frames.lookup(sensors.base_frame, frame, reading.stamp)
-        return Transform.planar(base.x, base.y, base.yaw) @ mount
 
 
 NODE = TrackerNode

@@ -15,7 +15,7 @@ _ODOMETRY = Odometry(0.0, 0.0, 0.0, vx=0.2)
 _BEAMS = 360
 
 
-def rehearsal_sweeps(settings: Settings) -> Iterator[np.ndarray]:
+def warm_up_sweeps(settings: Settings) -> Iterator[np.ndarray]:
     """A round room in which something walks up to the robot."""
     intake, angles = Intake(Robot(), settings.perception), np.arange(_BEAMS) * math.tau / _BEAMS - math.pi
     height = (settings.perception.min_height + settings.perception.max_height) / 2
@@ -29,7 +29,7 @@ def rehearsal_sweeps(settings: Settings) -> Iterator[np.ndarray]:
             yield intake.read(Cloud(stamp, points.astype(np.float32)), _ODOMETRY)
 
 
-def rehearsal_tracks() -> np.ndarray:
+def warm_up_tracks() -> np.ndarray:
     """TRACK[1, MAX_TRACKS] with one person."""
     tracks = np.zeros((1, MAX_TRACKS), TRACK)
     for name, value in {"id": 1, "person": 1, "x": 1.0, "vx": -1.0, "radius": 0.3, "age": 1.0}.items():
