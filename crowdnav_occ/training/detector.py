@@ -12,8 +12,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from tqdm import trange
 
 from crowdnav_occ.config import Config
-from crowdnav_occ.perception.tracking.features import CUE_NAMES, CueReader
-from crowdnav_occ.perception.tracking.multi_object import Follower
+from crowdnav_occ.perception.tracking.features import FEATURE_NAMES, feature_columns
+from crowdnav_occ.perception.tracking.multi_object import MultiObjectTracker
 from crowdnav_occ.perception.tracking.network import PersonNetwork, save_detector
 from crowdnav_occ.training.detector_clips import FIGURE, NOBODY, PERSON, UNSURE, Clip, populate, simulated_clip
 from crowdnav_occ.training.detector_faults import add_blips, add_gloss, spoil_poses, spoil_ranges
@@ -24,7 +24,7 @@ RATE = 6e-3
 _BATCH_STEPS = 4000
 _MIX = {"indoors": 0.33, "outdoors": 0.17, "empty rooms": 0.32, "real walkers": 0.18}
 _DULL_SHARE = 0.25  # of the bodies that never seemed to move, which are kept and weighted up
-_MOTION, _TRAVEL = CUE_NAMES.index("motion"), CUE_NAMES.index("travel")
+_MOTION, _TRAVEL = FEATURE_NAMES.index("motion"), FEATURE_NAMES.index("travel")
 
 
 class DetectorTraining(Config):
@@ -62,7 +62,7 @@ def collect(rng: np.random.Generator, config: DetectorTraining) -> list[Life]:
         label_foreground(clip)
     kinds = list(_MIX)[: None if config.data else 2]
     shares = np.array([_MIX[kind] for kind in kinds])
-    follower, lives = Follower(1), []
+    follower, lives = MultiObjectTracker(1), []
     for _ in trange(config.clips, desc="simulating", unit="clip", mininterval=1.0):
         kind = rng.choice(kinds, p=shares / shares.sum())
         for cues, labels in follow(follower, _make_clip(rng, kind, empty, walked)):
@@ -100,19 +100,18 @@ def _make_clip(rng: np.random.Generator, kind: str, empty: list[Clip], walked: l
     return clip
 
 
-def follow(follower: Follower, clip: Clip) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def follow(follower: MultiObjectTracker, clip: Clip) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The cues and labels of each body that the deployed follower finds in a clip."""
     follower.reset()
-    reader, sweeps, rows = CueReader(follower), clip.sweeps(), []
-    bodies, beam_of = follower.bodies[0], follower.outline["beam"][0]
-    ids, main, first, last = bodies["id"], bodies["main"], follower.pieces["first"], follower.pieces["last"]
+    sweeps, rows, tracks, work = clip.sweeps(), [], follower.scenes["tracks"][0], follower.workspace[0]
+    columns, first, last = feature_columns(tracks), work["segments"]["first"], work["segments"]["last"]
     for step in range(len(sweeps)):
         follower.update(sweeps[step : step + 1])
-        cues = reader.read(step * clip.dt)
-        piece = main[: len(cues)]
-        labels = clip.labels[step, beam_of[(first[piece] + last[piece]) // 2] % len(clip.angles)]
+        new = np.flatnonzero(tracks["described"][: follower.scenes["count"][0]])
+        tracks["described"][new], main = False, tracks["main"][new]
+        labels = clip.labels[step, work["outline"]["beam"][(first[main] + last[main]) // 2] % len(clip.angles)]
         rows.append(
-            (ids[: len(cues)].copy(), cues.astype(np.float16), _one_body_each(np.where(piece >= 0, labels, UNSURE)))
+            (tracks["id"][new], columns[new].astype(np.float16), _one_body_each(np.where(main >= 0, labels, UNSURE)))
         )
     ids, cues, labels = map(np.concatenate, zip(*rows, strict=True))
     order = np.argsort(ids, kind="stable")
@@ -151,7 +150,7 @@ def fit(rng: np.random.Generator, network: PersonNetwork, lives: list[Life], upd
 
 def _pad(lives: list[Life]) -> tuple[Tensor, Tensor, Tensor]:
     shape = len(lives[-1].labels), len(lives)
-    cues, labels = np.zeros((*shape, len(CUE_NAMES)), np.float16), np.full(shape, UNSURE)
+    cues, labels = np.zeros((*shape, len(FEATURE_NAMES)), np.float16), np.full(shape, UNSURE)
     for column, life in enumerate(lives):
         cues[: len(life.cues), column], labels[: len(life.cues), column] = life.cues, life.labels
     weights = np.isin(labels, (NOBODY, PERSON)) * np.array([life.weight for life in lives])

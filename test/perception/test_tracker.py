@@ -11,7 +11,11 @@ from crowdnav_occ.evaluation.tracking_error import TrackingError, measure
 from crowdnav_occ.perception.intake import Intake
 from crowdnav_occ.perception.people import people_in
 from crowdnav_occ.perception.tracker import Tracker
-from crowdnav_occ.perception.tracking.assignment import PROBLEM, solve
+from crowdnav_occ.perception.tracking.assignment import Assignment, solve
+from crowdnav_occ.records import dtype_of
+from crowdnav_occ.sim.drivers import orca_commands
+from crowdnav_occ.sim.scenario import Scenario
+from crowdnav_occ.sim.world import World
 
 ROOM = box(6, 4)
 STILL = Odometry(0.0, 0.0, 0.0)
@@ -173,6 +177,20 @@ def test_rows_of_a_batch_are_independent_and_a_jump_in_time_resets_one():
     assert tracks["age"][:, 0] == pytest.approx([1.4, 0.2]) and tracks["id"][:, 0].tolist() == [1, 2]
 
 
+def test_each_row_of_a_batch_equals_a_single_robot():
+    world = World(Scenario(place="lobby", hardware="varied"), 4, 0)
+    batch, singles, named = Tracker(4), [Tracker() for _ in range(4)], 0
+    for _ in range(40):
+        for tracks, single, sweeps in zip(
+            batch.update(world.sweeps), singles, world.sweeps.reshape(4, -1), strict=True
+        ):
+            alone = single.update(sweeps)[0]
+            assert tracks[tracks["id"] > 0].tolist() == alone[alone["id"] > 0].tolist()
+            named += tracks["person"].sum()
+        world.step(orca_commands(world))
+    assert named > 100
+
+
 def test_given_detections_replace_the_built_in_ones():
     intake, tracker = Intake(Robot()), Tracker()
     for step in range(15):
@@ -199,7 +217,7 @@ def test_assignment_is_as_cheap_as_scipys(rows, columns, density, seed):
     rng = np.random.default_rng(seed)
     costs = rng.uniform(-10, 2, (rows, columns)).round() * (rng.random((rows, columns)) < density)
     row, column = np.nonzero(costs)
-    problem = np.zeros(1, PROBLEM)[0]
+    problem = np.zeros(1, dtype_of(Assignment))[0]
     problem["start"][: rows + 1] = np.searchsorted(row, np.arange(rows + 1))
     problem["column"][: len(row)], problem["cost"][: len(row)] = column, costs[row, column]
     solve(problem, rows, columns)

@@ -1,5 +1,7 @@
 from itertools import permutations
 
+import motmetrics
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,3 +59,22 @@ def test_idf1_is_that_of_the_best_assignment(scans):
     total = sum(len(people) + len(tracks) for people, tracks in scans)
     best = max(map(agreeing, permutations(range(4))))
     assert score(*scans)["idf1"] == (pytest.approx(2 * best / total) if total else None)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_it_agrees_with_motmetrics(seed):
+    """Five walkers, and tracks that are noisy, miss, change their ids and sometimes follow nobody."""
+    rng, ours, theirs = np.random.default_rng(seed), ClearMot(0.75), motmetrics.MOTAccumulator(auto_id=True)
+    places, ids = rng.uniform(0, 8, (7, 2)), np.arange(7)
+    for step in range(60):
+        places += rng.normal(0, 0.15, places.shape)
+        ids = np.where(rng.random(7) < 0.03, 10 * (step + 1) + np.arange(7), ids)
+        people = {k: places[k].copy() for k in range(5) if rng.random() < 0.95}
+        tracks = {ids[k]: places[k] + rng.normal(0, 0.25, 2) for k in range(7) if rng.random() < 0.85}
+        ours.add(people, tracks)
+        apart = np.array([[np.linalg.norm(a - b) for b in tracks.values()] for a in people.values()])
+        theirs.update(list(people), list(tracks), np.where(apart < 0.75, apart, np.nan))
+    names = {"num_misses": "misses", "num_false_positives": "false_positives", "num_switches": "id_switches"}
+    names |= {name: name for name in ("recall", "precision", "mota", "motp", "idf1")}
+    expected = motmetrics.metrics.create().compute(theirs, metrics=list(names), return_dataframe=False)
+    assert {name: ours.summary()[names[name]] for name in names} == pytest.approx({n: expected[n] for n in names})

@@ -1,13 +1,14 @@
 """What the predictor knows of each track: its state, past and nearest neighbours, in its own heading's frame."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from crowdnav_occ.geometry import clamp, length, rotate
-from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.timeline import SLOTS, TIMELINE, advance, slots_around
-from crowdnav_occ.perception.tracking.tracks import MAX_TRACKS, SAMPLE_PERIOD
+from crowdnav_occ.perception.tracking.tracks import MAX_TRACKS, SAMPLE_PERIOD, Track
+from crowdnav_occ.records import Record, dtype_of
 
 PAST_STEPS = 7  # with the present, eight samples
 NEIGHBOURS = 5
@@ -23,8 +24,18 @@ NEARNESS, CONTACT, AHEAD, LEFT, VELOCITY_AHEAD, VELOCITY_LEFT, THREAT, DODGE_AHE
 OWN_LEFTWARD = list(range(PAST + 2, OWN_SIZE, 3))
 PAIR_LEFTWARD = [LEFT, VELOCITY_LEFT, DODGE_LEFT]
 
-_SAMPLE = np.dtype([("id", "i4"), ("seen", "u1"), ("x", "f8"), ("y", "f8")], align=True)
-_MEMORY = np.dtype([("timeline", TIMELINE), ("counts", "i8", SLOTS), ("samples", _SAMPLE, (SLOTS, MAX_TRACKS))], True)
+
+class _Sample(Record):
+    id: Annotated[int, "i4"]
+    seen: bool
+    x: float
+    y: float
+
+
+class _Memory(Record):
+    timeline: Annotated[Any, TIMELINE]
+    counts: Annotated[np.ndarray, "i8", SLOTS]
+    samples: Annotated[np.ndarray, _Sample, SLOTS, MAX_TRACKS]
 
 
 class Inputs(NamedTuple):
@@ -39,7 +50,7 @@ class TrackHistory:
 
     def __init__(self, robots: int = 1, period: float = SAMPLE_PERIOD) -> None:
         self.period = period
-        self._memory = np.zeros(robots, _MEMORY)
+        self._memory = np.zeros(robots, dtype_of(_Memory))
 
     def update(self, stamps: np.ndarray, tracks: np.ndarray) -> Inputs:
         """Take float64[robots] and TRACK[robots, up to MAX_TRACKS]."""
@@ -60,7 +71,7 @@ def count_filled(tracks: np.ndarray) -> int:
 
 
 @kernel
-def heading_of(track: Record) -> tuple[float, float]:
+def heading_of(track: Track) -> tuple[float, float]:
     """The cosine and sine of a track's heading, both shrinking to zero as it comes to rest."""
     speed = max(length(track.vx, track.vy), STILL_SPEED)
     return track.vx / speed, track.vy / speed
@@ -89,7 +100,7 @@ def _update(
 
 
 @kernel
-def _remember(memory: Record, stamp: float, tracks: np.ndarray) -> int:
+def _remember(memory: _Memory, stamp: float, tracks: np.ndarray) -> int:
     slot = advance(memory.timeline, stamp)
     count = memory.counts[slot] = count_filled(tracks)
     for index in range(count):
@@ -111,7 +122,7 @@ def _describe_states(tracks: np.ndarray, own: np.ndarray) -> None:
 
 
 @kernel
-def _row_of(memory: Record, slot: int, track_id: int, guess: int) -> int:
+def _row_of(memory: _Memory, slot: int, track_id: int, guess: int) -> int:
     """Where a track was stored in a slot if the lidar saw it then; otherwise -1."""
     count = memory.counts[slot]
     if guess >= count or memory.samples[slot, guess].id != track_id:
@@ -122,7 +133,7 @@ def _row_of(memory: Record, slot: int, track_id: int, guess: int) -> int:
 
 
 @kernel
-def _describe_past(memory: Record, stamp: float, period: float, tracks: np.ndarray, own: np.ndarray) -> None:
+def _describe_past(memory: _Memory, stamp: float, period: float, tracks: np.ndarray, own: np.ndarray) -> None:
     """For each past step at which a track was seen: 1, and its mean velocity since then less its present one."""
     stamps = memory.timeline.stamps
     for step in range(PAST_STEPS):
@@ -177,7 +188,7 @@ def _describe_neighbours(tracks: np.ndarray, keys: np.ndarray, own: np.ndarray, 
 
 
 @kernel
-def _describe_pair(track: Record, other: Record, cos: float, sin: float, out: np.ndarray, row: int, rank: int) -> None:
+def _describe_pair(track: Track, other: Track, cos: float, sin: float, out: np.ndarray, row: int, rank: int) -> None:
     x, y = other.x - track.x, other.y - track.y
     vx, vy = other.vx - track.vx, other.vy - track.vy
     distance = length(x, y) + 1e-3

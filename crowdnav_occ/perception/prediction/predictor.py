@@ -103,7 +103,7 @@ def _write_forecasts(tracks: np.ndarray, outputs: np.ndarray, forecasts: np.ndar
             forecast.id, forecast.person, forecast.radius = track.id, track.person, track.radius
             forecast.x, forecast.y, forecast.vx, forecast.vy = track.x, track.y, track.vx, track.vy
             forecast.position_sigma, forecast.velocity_sigma = track.position_sigma, track.velocity_sigma
-            forecast.age, forecast.hidden = track.age, track.hidden
+            forecast.age, forecast.hidden, forecast.probability = track.age, track.hidden, track.probability
             cos, sin = heading_of(track)
             for step in range(FUTURE_STEPS):
                 time = (step + 1) * SAMPLE_PERIOD

@@ -1,34 +1,34 @@
 """Optimal assignment over a sparse set of pairs, by shortest augmenting paths. SciPy's cannot run in a kernel."""
 
+from typing import Annotated
+
 import numpy as np
 
-from crowdnav_occ.jit import Record, finite_kernel
+from crowdnav_occ.jit import finite_kernel
+from crowdnav_occ.records import Record
 
 MAX_ROWS = 1200
 MAX_COLUMNS = 512
 MAX_PAIRS = 16_384
 _FAR = 1e30
 
-PROBLEM = np.dtype(
-    [
-        ("start", "i4", MAX_ROWS + 1),  # row k's pairs are start[k] to start[k + 1]
-        ("column", "i4", MAX_PAIRS),
-        ("cost", "f8", MAX_PAIRS),  # relative to leaving the row unassigned, so only negative ones matter
-        ("column_of", "i4", MAX_ROWS),  # the answer; -1: unassigned
-        ("row_of", "i4", MAX_COLUMNS),
-        ("row_price", "f8", MAX_ROWS),
-        ("column_price", "f8", MAX_COLUMNS),
-        ("distance", "f8", MAX_COLUMNS),
-        ("reached_from", "i4", MAX_COLUMNS),
-        ("settled", "u1", MAX_COLUMNS),
-        ("touched", "i4", MAX_COLUMNS),
-    ],
-    align=True,
-)
+
+class Assignment(Record):
+    start: Annotated[np.ndarray, "i4", MAX_ROWS + 1]  # row k's pairs are start[k] to start[k + 1]
+    column: Annotated[np.ndarray, "i4", MAX_PAIRS]
+    cost: Annotated[np.ndarray, "f8", MAX_PAIRS]  # relative to leaving the row unassigned, so only negative ones matter
+    column_of: Annotated[np.ndarray, "i4", MAX_ROWS]  # the answer; -1: unassigned
+    row_of: Annotated[np.ndarray, "i4", MAX_COLUMNS]
+    row_price: Annotated[np.ndarray, "f8", MAX_ROWS]  # the dual variables
+    column_price: Annotated[np.ndarray, "f8", MAX_COLUMNS]
+    distance: Annotated[np.ndarray, "f8", MAX_COLUMNS]  # the rest is the search's scratch space
+    reached_from: Annotated[np.ndarray, "i4", MAX_COLUMNS]
+    settled: Annotated[np.ndarray, "u1", MAX_COLUMNS]
+    touched: Annotated[np.ndarray, "i4", MAX_COLUMNS]
 
 
 @finite_kernel
-def solve(problem: Record, rows: int, columns: int) -> None:
+def solve(problem: Assignment, rows: int, columns: int) -> None:
     """Fill `column_of` and `row_of` with the assignment of least total cost."""
     for column in range(columns):
         problem.row_of[column], problem.column_price[column] = -1, 0.0
@@ -40,7 +40,7 @@ def solve(problem: Record, rows: int, columns: int) -> None:
 
 
 @finite_kernel
-def _add_row(problem: Record, new_row: int) -> None:
+def _add_row(problem: Assignment, new_row: int) -> None:
     """Dijkstra from the new row to a free column, or to a row that is best left unassigned."""
     row, reached, touched = new_row, 0.0, 0
     dropped_row, dropped_at = new_row, _FAR

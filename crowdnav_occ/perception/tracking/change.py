@@ -1,35 +1,53 @@
 """Evidence of motion that shadows cannot fake: a return where a sweep saw free space, or the reverse."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
 from crowdnav_occ.geometry import clamp, length, rotate
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sensing.sweep import SWEEP, beam_towards, clear_range
-from crowdnav_occ.perception.tracking.segments import LEG_WIDTH
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.perception.sensing.outline import Outline
+from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, Sweep, beam_towards, clear_range
+from crowdnav_occ.perception.tracking.segments import LEG_WIDTH, Segment
+from crowdnav_occ.records import Record, unsigned_range
 
-KEPT_SWEEPS = 6
-KEEP_PERIOD = 0.24  # s between them
+HIDDEN, FREE, OCCUPIED, BLANK = range(4)  # what a view says of a place; BLANK: its beams had no reading
+_KEPT = 6
+_KEEP_PERIOD = 0.24  # s between kept views
 _COMPARED = (0, 2, 5)  # counting back from the newest
+_POINTING_ERROR = 0.008  # rad
+_ODOMETRY_ERROR, _MOST_POSE_ERROR = 0.04, 0.12  # as a share of the motion, and m
 
-# As much of a sweep as `look_at` needs.
-VIEW = np.dtype(
-    [
-        *((name, SWEEP[name]) for name in ("stamp", "x", "y", "origin_x", "origin_y")),
-        *((name, SWEEP[name]) for name in ("angle_min", "angle_step", "range_max", "count")),
-        ("heading_cos", "f8"),
-        ("heading_sin", "f8"),
-        ("ranges", SWEEP["ranges"]),
-    ],
-    align=True,
-)
-HIDDEN, FREE, OCCUPIED, BLANK = range(4)
+
+class View(Record):
+    """As much of a sweep as `look_at` needs."""
+
+    stamp: float
+    x: float
+    y: float
+    heading_cos: float
+    heading_sin: float
+    origin_x: float
+    origin_y: float
+    angle_min: float
+    angle_step: float
+    range_max: float
+    count: int
+    ranges: Annotated[np.ndarray, "f4", MAX_BEAMS]
+
+
+class LidarHistory(Record):
+    """What one lidar has seen in the last second and a half. Each proves free space only from its own origin."""
+
+    stamp: float  # of its latest reading
+    kept: int  # views written to the ring so far
+    views: Annotated[np.ndarray, View, _KEPT]
 
 
 @kernel
-def copy_view(sweep: Record, view: Record) -> None:
-    view.stamp, view.x, view.y = sweep.stamp, sweep.x, sweep.y
+def copy_view(sweep: Sweep, view: View) -> None:
+    view.stamp, view.x, view.y = sweep.stamp - sweep.age, sweep.x, sweep.y
     view.origin_x, view.origin_y, view.range_max = sweep.origin_x, sweep.origin_y, sweep.range_max
     view.angle_min, view.angle_step, view.count = sweep.angle_min, sweep.angle_step, sweep.count
     view.heading_cos, view.heading_sin = math.cos(sweep.yaw), math.sin(sweep.yaw)
@@ -38,16 +56,30 @@ def copy_view(sweep: Record, view: Record) -> None:
 
 
 @kernel
-def look_at(view: Record, x: float, y: float, reach: float, depth: float) -> int:
+def past_view(history: LidarHistory, back: int) -> View:
+    """The view so many before the newest, or else the oldest."""
+    return history.views[max(history.kept - 1 - back, 0) % _KEPT]
+
+
+@kernel
+def remember(history: LidarHistory, sweep: Sweep) -> None:
+    history.stamp = sweep.stamp - sweep.age
+    if history.kept == 0 or history.stamp - history.views[(history.kept - 1) % _KEPT].stamp >= _KEEP_PERIOD:
+        copy_view(sweep, history.views[history.kept % _KEPT])
+        history.kept += 1
+
+
+@kernel
+def look_at(view: View, x: float, y: float, reach: float, depth: float) -> int:
     """What a view says of a place in the odometry frame, `reach` to either side of it and `depth` along the beam."""
     x, y = rotate(x - view.x, y - view.y, view.heading_cos, -view.heading_sin)
-    middle = beam_towards(view, x, y)
+    middle = beam_towards(view, x, y)  # type: ignore[arg-type]
     distance = length(x - view.origin_x, y - view.origin_y)
     if middle < 0 or distance > view.range_max:
         return HIDDEN
-    side = int(clamp((reach / (distance + 1e-3) + 0.008) / view.angle_step + 0.7, 1.0, 40.0))
+    side = int(clamp((reach / (distance + 1e-3) + _POINTING_ERROR) / view.angle_step + 0.7, 1.0, 40.0))
     hidden, clear = False, 0
-    for beam in range(max(middle - side, 0), min(middle + side + 1, view.count)):
+    for beam in unsigned_range(middle - side, min(middle + side + 1, view.count)):
         beyond = view.ranges[beam] - distance
         if abs(beyond) <= depth:
             return OCCUPIED
@@ -55,31 +87,35 @@ def look_at(view: Record, x: float, y: float, reach: float, depth: float) -> int
         clear += beyond > 0
     if hidden:
         return HIDDEN
-    return FREE if clear > side and clear_range(view, middle) > distance + depth else BLANK
+    return FREE if clear > side and clear_range(view, middle) > distance + depth else BLANK  # type: ignore[arg-type]
 
 
 @kernel
-def pose_doubt(view: Record, now: Record, distance: float) -> float:
-    """How far errors of pose and timing may have shifted a point at `distance` between two views, m."""
-    turn = length(now.heading_cos - view.heading_cos, now.heading_sin - view.heading_sin)
-    return min(0.04 * (length(now.x - view.x, now.y - view.y) + turn * distance), 0.12)
+def same_surface(outline: Outline) -> float:
+    """How far apart along a beam two returns from one still surface may be, m."""
+    return 0.06 + 2 * outline.noise
 
 
 @kernel
-def compare_with_past(outline: Record, piece: Record, now: Record, views: np.ndarray, kept: int) -> None:
-    """Fill in a piece's `appeared`, `stayed` and `blank` from a ring of views to which `kept` have been written."""
-    piece.appeared = piece.stayed = piece.blank = 0.0
-    if kept == 0:
+def compare_with_past(outline: Outline, segments: np.ndarray, count: int, now: View, history: LidarHistory) -> None:
+    """Fill in the segments' `appeared`, `stayed` and `blank`."""
+    for index in range(count):
+        segments[index].appeared = segments[index].stayed = segments[index].blank = 0.0
+    if history.kept == 0:
         return
-    samples = 1 if piece.width <= LEG_WIDTH else 2
-    share = 1 / (samples * len(_COMPARED))
-    for sample in range(samples):
-        point = piece.first + (piece.last - piece.first + 1) * (2 * sample + 1) // (2 * samples)
-        x, y = outline.lidar_x + outline.x[point], outline.lidar_y + outline.y[point]
-        for back in _COMPARED:
-            view = views[max(kept - 1 - back, 0) % KEPT_SWEEPS]
-            doubt = pose_doubt(view, now, piece.distance)
-            seen = look_at(view, x, y, 0.03 + doubt, 0.06 + 2 * outline.noise + doubt / 2)
-            piece.appeared += share * (seen == FREE)
-            piece.stayed += share * (seen == OCCUPIED)
-            piece.blank += share * (seen == BLANK)
+    for back in _COMPARED:
+        view = past_view(history, back)
+        moved = length(now.x - view.x, now.y - view.y)
+        turned = length(now.heading_cos - view.heading_cos, now.heading_sin - view.heading_sin)
+        for index in range(count):
+            segment: Segment = segments[index]
+            error = min(_ODOMETRY_ERROR * (moved + turned * segment.distance), _MOST_POSE_ERROR)
+            samples = 1 if segment.width <= LEG_WIDTH else 2
+            share = 1 / (samples * len(_COMPARED))
+            for sample in range(samples):
+                point = segment.first + ((segment.last - segment.first + 1) * (2 * sample + 1) >> samples)
+                x, y = outline.lidar_x + outline.x[point], outline.lidar_y + outline.y[point]
+                seen = look_at(view, x, y, 0.03 + error, same_surface(outline) + error / 2)
+                segment.appeared += share * (seen == FREE)
+                segment.stayed += share * (seen == OCCUPIED)
+                segment.blank += share * (seen == BLANK)

@@ -1,100 +1,129 @@
-"""The judge: a small recurrent network that decides which bodies are people. It runs in a kernel, not in torch."""
+"""The person classifier: a small recurrent network that runs in a kernel, and the rules that name people from it."""
 
-import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from crowdnav_occ.geometry import length
-from crowdnav_occ.jit import Record, finite_kernel
-from crowdnav_occ.model_file import load_model
-from crowdnav_occ.perception.tracking.features import CUE_NAMES, CueReader
-from crowdnav_occ.perception.tracking.multi_object import Follower
+from crowdnav_occ.jit import finite_kernel, inline_kernel
+from crowdnav_occ.perception.tracking.features import feature_columns
+from crowdnav_occ.perception.tracking.network import load_detector
 from crowdnav_occ.perception.tracking.segments import LEG_WIDTH
-from crowdnav_occ.perception.tracking.track_state import MEMORY_SIZE, is_fixture, travel
+from crowdnav_occ.perception.tracking.track_state import MEMORY_SIZE, TrackState, is_static, travel
 
-# Log odds. They lean towards no, because people are commoner in the training clips than in most places.
+# Log odds.
 _NAMED_AT = 1.0  # over two sightings
 _SURE_AT = 2.5  # in one
-_PROVEN_AT = 4.0
-_UNNAMED_AT = -3.0  # once proven, so that someone who stops stays a person; until then, 0
+_CONFIRMED_AT = 4.0
+_UNNAMED_AT = -3.0  # once confirmed, so that someone who stops stays a person; until then, 0
 _ARMS_REACH = 0.8  # m
+_f: Any = np.float32
 
 Layer = tuple[np.ndarray, np.ndarray]  # weights (inputs, outputs) and biases
 
 
-class Judge:
-    """Sets `belief` and `person` on the bodies of a single robot's `Follower`."""
+class PersonClassifier:
+    """Sets `log_odds` and `person` on the tracks of an array of `Scene`."""
 
-    def __init__(self, follower: Follower, model: Path | None = None) -> None:
-        network, _ = load_model("detector", model, cues=list(CUE_NAMES), memory_size=MEMORY_SIZE)
-        weights = {name: np.ascontiguousarray(value.numpy().T) for name, value in network.state_dict().items()}
-        names = "embed.{}", "recur.{}_ih_l0", "recur.{}_hh_l0", "decide.{}"
-        self._layers = tuple((weights[name.format("weight")], weights[name.format("bias")]) for name in names)
-        self._bodies, self._reader = follower.bodies[0], CueReader(follower)
+    def __init__(self, scenes: np.ndarray, model: Path | None = None) -> None:
+        weights, self._by_shape = load_detector(model)
+        arrays = {name: np.ascontiguousarray(value.numpy().T) for name, value in weights.items()}
+        names = "embed.{}", "mix.{}", "recur.{}_ih_l0", "recur.{}_hh_l0", "decide.{}"
+        self._layers = tuple((arrays[name.format("weight")], arrays[name.format("bias")]) for name in names)
+        self._scenes, self._features = scenes, feature_columns(scenes["tracks"])
 
-    def update(self, stamp: float) -> None:
-        _judge(self._reader.read(stamp), self._bodies, *self._layers)
+    def update(self) -> None:
+        """Take the features that have been written since the last call."""
+        _classify(self._scenes, self._features, self._layers, self._by_shape)
 
 
 @finite_kernel
-def _apply(layer: Layer, inputs: np.ndarray, outputs: np.ndarray) -> None:
+def _apply(layer: Layer, inputs: np.ndarray, outputs: np.ndarray, floor: float) -> None:
+    """A linear layer, with a `floor` of 0 for a ReLU. Four inputs at a time, to pass over the outputs less often."""
     weights, biases = layer
-    for column in range(len(outputs)):
+    for column in range(len(biases)):
         outputs[column] = biases[column]
-    for row in range(len(weights)):
-        value = inputs[row]
-        if value != 0:
-            for column in range(len(outputs)):
-                outputs[column] += value * weights[row, column]
+    for quad in range(len(weights) // 4):
+        row = 4 * quad
+        a, b, c, d = inputs[row], inputs[row + 1], inputs[row + 2], inputs[row + 3]
+        for column in range(len(biases)):
+            first = a * weights[row, column] + b * weights[row + 1, column]
+            outputs[column] += first + c * weights[row + 2, column] + d * weights[row + 3, column]
+    for column in range(len(biases)):
+        outputs[column] = max(outputs[column], _f(floor))
+
+
+@inline_kernel
+def _tanh(x: float) -> float:
+    """Lambert's continued fraction, good to 1e-4, which vectorises where the exponential does not."""
+    x = min(max(x, _f(-4.97)), _f(4.97))
+    s = x * x
+    return (
+        x
+        * (_f(135135) + s * (_f(17325) + s * (_f(378) + s)))
+        / (_f(135135) + s * (_f(62370) + s * (_f(3150) + s * _f(28))))
+    )
 
 
 @finite_kernel
-def _sigmoid(value: float) -> float:
-    return 1 / (1 + math.exp(min(-value, 30.0)))
+def _classify(scenes: np.ndarray, features: np.ndarray, layers: tuple[Layer, ...], by_shape: bool) -> None:
+    """One step of `PersonNetwork` for each track that has been described."""
+    scratch = np.empty((4, max(features.shape[2], 3 * MEMORY_SIZE)), np.float32)
+    inputs, hidden, new, old = scratch[0], scratch[1], scratch[2], scratch[3]
+    embed, mix, take, recall, decide = layers
+    for robot in range(len(scenes)):
+        tracks = scenes[robot].tracks
+        for index in range(scenes[robot].count):
+            track: TrackState = tracks[index]
+            if not track.described:
+                continue
+            track.described, seen = False, track.features.seen > 0
+            for column in range(features.shape[2]):
+                inputs[column] = features[robot, index, column]
+            if track.confirmed and track.log_odds > _NAMED_AT and is_static(track) and seen:
+                continue  # someone who stands; the network has never seen a wait longer than a clip
+            _apply(embed, inputs, hidden, 0.0)
+            _apply(mix, hidden, inputs, 0.0)
+            _apply(take, inputs, new, -1e9)
+            for unit in range(MEMORY_SIZE):
+                hidden[unit] = track.memory[unit]
+            _apply(recall, hidden, old, -1e9)
+            for unit in range(2 * MEMORY_SIZE):  # the reset and update gates
+                new[unit] = _f(0.5) + _f(0.5) * _tanh(_f(0.5) * (new[unit] + old[unit]))
+            log_odds = decide[1][0]
+            for unit in range(MEMORY_SIZE):
+                candidate = _tanh(new[unit + 2 * MEMORY_SIZE] + new[unit] * old[unit + 2 * MEMORY_SIZE])
+                track.memory[unit] = candidate + new[unit + MEMORY_SIZE] * (hidden[unit] - candidate)
+            for unit in range(MEMORY_SIZE):
+                log_odds += decide[0][unit, 0] * track.memory[unit]
+            if seen:
+                _name(tracks, index, np.float64(log_odds), by_shape)
 
 
 @finite_kernel
-def _judge(cues: np.ndarray, bodies: np.ndarray, embed: Layer, take: Layer, recall: Layer, decide: Layer) -> None:
-    """One step of `networks.detector.PersonNetwork` for each row of cues."""
-    features, belief = np.empty_like(embed[1]), np.empty_like(decide[1])
-    new, old = np.empty_like(take[1]), np.empty_like(recall[1])
-    for index in range(len(cues)):
-        body = bodies[index]
-        if body.proven and body.belief > _NAMED_AT and is_fixture(body) and body.main >= 0:
-            continue  # someone who walked here and stands; the network has never seen a wait longer than a clip
-        _apply(embed, cues[index], features)
-        for unit in range(len(features)):
-            features[unit] = max(features[unit], 0.0)
-        _apply(take, features, new)
-        _apply(recall, body.memory, old)
-        for unit in range(MEMORY_SIZE):
-            second, third = unit + MEMORY_SIZE, unit + 2 * MEMORY_SIZE
-            reset, keep = _sigmoid(new[unit] + old[unit]), _sigmoid(new[second] + old[second])
-            candidate = 2 * _sigmoid(2 * (new[third] + reset * old[third])) - 1
-            body.memory[unit] = candidate + keep * (body.memory[unit] - candidate)
-        if body.main >= 0:
-            _apply(decide, body.memory, belief)
-            earlier, body.belief = body.belief, belief[0]
-            body.proven = body.belief > (_UNNAMED_AT if body.proven else _PROVEN_AT)
-            if body.person:
-                body.person = body.belief > (_UNNAMED_AT if body.proven else 0.0)
-            elif min(body.belief, (body.belief + earlier) / 2) > _NAMED_AT or body.belief > _SURE_AT:
-                body.person = _earns_name(body, bodies[:index])
+def _name(tracks: np.ndarray, index: int, log_odds: float, by_shape: bool) -> None:
+    track: TrackState = tracks[index]
+    earlier, track.log_odds = track.log_odds, log_odds
+    track.confirmed = log_odds > (_UNNAMED_AT if track.confirmed else _CONFIRMED_AT)
+    if track.person:
+        track.person = log_odds > (_UNNAMED_AT if track.confirmed else 0.0)
+    elif min(log_odds, (log_odds + earlier) / 2) > _NAMED_AT or log_odds > _SURE_AT:
+        has_moved = track.motion >= 0.01 or travel(track) >= 0.15
+        track.person = (
+            track.age >= 0.19 and track.sightings > 1 and (by_shape or has_moved) and not _is_double(tracks, index)
+        )
 
 
 @finite_kernel
-def _earns_name(body: Record, older: np.ndarray) -> bool:
-    """Shape alone never makes a person, nor does one glimpse, nor being a small thing beside someone's torso."""
-    if body.age < 0.19 or body.sightings < 2:
-        return False
-    if body.motion < 0.01 and travel(body) < 0.15:
-        return False
-    for index in range(len(older)):
-        elder = older[index]
-        apart = length(elder.x - body.x, elder.y - body.y)
-        if elder.person and apart < _ARMS_REACH and elder.girth > max(LEG_WIDTH, 2 * body.girth):
-            return False
-        if elder.person and apart < 1.0 and elder.hidden > 0 and body.age < 0.7:
-            return False  # perhaps that person, out of hiding a little off course; if so the two soon merge
-    return True
+def _is_double(tracks: np.ndarray, index: int) -> bool:
+    """Whether it may be part of someone who has a name already."""
+    track: TrackState = tracks[index]
+    for older in range(index):
+        elder: TrackState = tracks[older]
+        apart = length(elder.x - track.x, elder.y - track.y)
+        if elder.person and apart < _ARMS_REACH and elder.width > max(LEG_WIDTH, 2 * track.width):
+            return True  # a small thing beside a torso
+        if elder.person and apart < 1.0 and elder.hidden > 0 and track.age < 0.7:
+            return True  # out of hiding a little off course; if so the two soon merge
+    return False

@@ -1,158 +1,93 @@
-"""Cues: what the judge is told about each body at each sweep. All are of order one and free of any frame."""
+"""What the person classifier is told about a track at each sweep. All are of order one, and free of any frame."""
 
-import math
+from typing import Annotated
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 
-from crowdnav_occ.geometry import clamp, length
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.tracking.change import KEPT_SWEEPS
-from crowdnav_occ.perception.tracking.multi_object import MAX_BODIES, Follower
-from crowdnav_occ.perception.tracking.track_state import is_moving, travel
+from crowdnav_occ.records import Record, dtype_of
 
-_PIECE_CUES = (
-    "width",
-    "depth",
-    "points",
-    "bulge",
-    "roughness",
-    "rims",
-    "standout",
-    "appeared",
-    "stayed",
-    "blank",
-    "rides",
-)
-_BODY_CUES = (
-    *("dt", "seen", "two", "round", "apart", "apart_along", "hidden", "absent", "age"),
-    *("speed", "speed_doubt", "travel", "error_along", "error_across", "left", "motion", "paired", "radius"),
-    *("distance", "spacing", "noise", "crowding", "wall_near", "robot_speed", "robot_turn", "relative_speed"),
-    *("returns", "girth", "elder_near", "elder_girth", "elder_alike", "elder_single"),
-)
-CUE_NAMES = (*_BODY_CUES, *(f"{piece}_{cue}" for piece in ("main", "other") for cue in _PIECE_CUES))
-CUE_PERIOD = 0.06  # s at least between cues, so that a fast lidar looks like those that the judge learned from
-_LONGEST_STEP = 0.3  # s
-
-_CUES = np.dtype([(name, "f4") for name in CUE_NAMES])
-_MAIN, _OTHER = len(_BODY_CUES), len(_BODY_CUES) + len(_PIECE_CUES)
+Feature = Annotated[float, "f4"]
+PROFILE_POINTS = 5
+# Where a track's cutout samples the ranges: m to the side of its centre, across the beams.
+CUTOUT_OFFSETS = (-1.1, -0.75, -0.5, -0.36, -0.26, -0.18, -0.1, -0.03, 0.03, 0.1, 0.18, 0.26, 0.36, 0.5, 0.75, 1.1)
 
 
-class CueReader:
-    """Reads the cues of a single robot's `Follower`."""
-
-    def __init__(self, follower: Follower) -> None:
-        self._follower = follower
-        self._cues = np.zeros(MAX_BODIES, _CUES)
-        self._table = self._cues.view(np.float32).reshape(MAX_BODIES, -1)
-        self._stamp = -math.inf
-
-    def read(self, stamp: float) -> np.ndarray:
-        """(bodies, cues) after the follower's update; no rows if it is too soon after the last ones."""
-        follower = self._follower
-        dt = min(stamp - self._stamp, _LONGEST_STEP) if follower.tallies["sweeps"][0] > 1 else _LONGEST_STEP
-        if dt < CUE_PERIOD:
-            return self._table[:0]
-        self._stamp = stamp
-        seen = follower.tallies, follower.bodies, follower.pieces, follower.outline, follower.view, follower.views
-        return self._table[: _read(*seen, dt, self._cues, self._table)]
+class SegmentFeatures(Record):
+    width: Feature
+    depth: Feature  # between its ends, along the beams
+    points: Feature
+    bulge: Feature
+    roughness: Feature
+    rims: Feature  # how many of its ends are its own edges
+    standout: Feature  # in front of its nearer neighbour
+    appeared: Feature  # see `Segment`
+    stayed: Feature
+    blank: Feature
+    rides: Feature  # it keeps its range and bearing, as a part of the robot does
+    off_line: Feature  # from the line through the returns on either side, on which a dark wall's fragments lie
+    profile: Annotated[np.ndarray, "f4", PROFILE_POINTS]  # its ranges about their mean, from end to end
 
 
-@kernel
-def _read(
-    tallies: np.ndarray,
-    bodies: np.ndarray,
-    pieces: np.ndarray,
-    outlines: np.ndarray,
-    current: np.ndarray,
-    views: np.ndarray,
-    dt: float,
-    cues: np.ndarray,
-    table: np.ndarray,
-) -> int:
-    tally, outline, now = tallies[0], outlines[0], current[0]
-    past = views[0, max(tally.views - 3, 0) % KEPT_SWEEPS]
-    elapsed = now.stamp - past.stamp + 1e-3
-    robot_vx, robot_vy = (now.x - past.x) / elapsed, (now.y - past.y) / elapsed
-    turn_rate = length(now.heading_cos - past.heading_cos, now.heading_sin - past.heading_sin) / elapsed
-    for index in range(tally.bodies):
-        body, cue, row = bodies[0, index], cues[index], table[index]
-        for column in range(len(row)):
-            row[column] = 0.0
-        cue.dt, cue.noise, cue.returns = 5 * dt, 50 * outline.noise, outline.count * outline.step / 3
-        cue.robot_speed, cue.robot_turn = min(length(robot_vx, robot_vy), 2.5), min(turn_rate, 2.0)
-        cue.relative_speed = min(length(body.vx - robot_vx, body.vy - robot_vy), 3.0)
-        _describe_body(body, outline, cue)
-        _describe_elder(body, bodies[0, :index], cue)
-        if body.main >= 0:
-            main, other = pieces[body.main], pieces[body.other]
-            _describe_sighting(body, main, other, outline, pieces[: tally.pieces], cue)
-            _describe_piece(main, outline, now, past, row[_MAIN:])
-            _describe_piece(other, outline, now, past, row[_OTHER:])
-    return tally.bodies
+class Features(Record):
+    dt: Feature  # since the last features
+    seen: Feature  # by this sweep
+    two: Feature  # as two segments
+    round: Feature
+    apart: Feature  # those two
+    apart_along: Feature  # the line of travel
+    hidden: Feature  # this line and the next few are as in `TrackState`
+    absent: Feature
+    age: Feature
+    speed: Feature
+    speed_sigma: Feature
+    travel: Feature
+    error_along: Feature  # of the filter's prediction
+    error_across: Feature
+    left_anchor: Feature
+    motion: Feature
+    paired: Feature
+    radius: Feature
+    distance: Feature  # from the lidar
+    spacing: Feature  # of the beams there
+    noise: Feature
+    crowding: Feature  # other segments within a metre
+    wall_near: Feature  # nearness of the returns beside it
+    robot_speed: Feature
+    robot_turn: Feature
+    relative_speed: Feature
+    returns: Feature  # how much of the view has any
+    mean_width: Feature
+    elder_near: Feature  # the nearest older track that moves, whose hand, bag or other leg this may be
+    elder_width: Feature
+    elder_alike: Feature  # in velocity
+    elder_single: Feature  # it shows one leg
+    error: Feature  # the size of the prediction's error, which shows someone who stands swaying
+    neighbour_near: Feature  # the nearest other segment
+    neighbour_width: Feature
+    layered: Feature  # the sweep was a cloud, so the next two mean something
+    top: Feature  # height of its highest point
+    headroom: Feature  # how far above that the lidar can see there
+    main: SegmentFeatures  # the wider segment
+    other: SegmentFeatures  # the second leg, or the same again
+    cutout: Annotated[np.ndarray, "f4", len(CUTOUT_OFFSETS)]  # ranges round it, less its own
 
 
-@kernel
-def _describe_body(body: Record, outline: Record, cue: Record) -> None:
-    distance = length(body.x - outline.lidar_x, body.y - outline.lidar_y)
-    cue.distance, cue.spacing = min(distance, 12.0) / 4, min(20 * distance * outline.step, 3.0)
-    cue.hidden, cue.absent, cue.age = min(2 * body.hidden, 3.0), 4 * body.absent, min(body.age, 2.0)
-    cue.speed, cue.speed_doubt = min(length(body.vx, body.vy), 3.0), 2 * math.sqrt(body.velocity_variance)
-    cue.travel = min(travel(body), 2.0)
-    cue.girth = 4 * body.girth
-    cue.motion, cue.paired, cue.radius = 3 * body.motion, body.paired, 4 * body.radius
+def _column_names(record: np.dtype, prefix: str = "") -> list[str]:
+    names = []
+    for name in record.names or ():
+        if record[name].names:
+            names += _column_names(record[name], f"{name}_")
+        elif record[name].shape:
+            names += [f"{prefix}{name}_{index}" for index in range(record[name].shape[0])]
+        else:
+            names.append(prefix + name)
+    return names
 
 
-@kernel
-def _describe_elder(body: Record, older: np.ndarray, cue: Record) -> None:
-    """The nearest older body that moves, whose hand, bag or other leg this one may be."""
-    nearest = 1.0
-    for index in range(len(older)):
-        elder = older[index]
-        squared = (elder.x - body.x) ** 2 + (elder.y - body.y) ** 2
-        if squared < nearest and is_moving(elder) and elder.main >= 0:
-            nearest, cue.elder_near, cue.elder_girth = squared, 3 * (1 - math.sqrt(squared)), 4 * elder.girth
-            cue.elder_alike = max(1.5 - length(elder.vx - body.vx, elder.vy - body.vy), 0.0)
-            cue.elder_single = elder.legs_seen == 1
+FEATURE_NAMES = tuple(_column_names(dtype_of(Features)))
 
 
-@kernel
-def _describe_sighting(
-    body: Record, main: Record, other: Record, outline: Record, pieces: np.ndarray, cue: Record
-) -> None:
-    speed = length(body.vx, body.vy) + 0.05
-    along_x, along_y = body.vx / speed, body.vy / speed
-    apart_x, apart_y = main.x - other.x, main.y - other.y
-    cue.seen, cue.two, cue.round, cue.left = 1.0, body.main != body.other, main.round, body.left
-    cue.apart, cue.apart_along = 4 * length(apart_x, apart_y), 4 * abs(apart_x * along_x + apart_y * along_y)
-    cue.error_along = clamp(8 * (body.error_x * along_x + body.error_y * along_y), -3.0, 3.0)
-    cue.error_across = min(8 * abs(body.error_y * along_x - body.error_x * along_y), 3.0)
-    neighbours = 0
-    for index in range(len(pieces)):
-        neighbours += (pieces[index].x - body.x) ** 2 + (pieces[index].y - body.y) ** 2 < 1.0
-    cue.crowding = min((neighbours - 1 - cue.two) / 3, 2.0)
-    nearest = 1.0  # of the other returns beside it
-    x, y = body.x - outline.lidar_x, body.y - outline.lidar_y
-    for point in (main.first - 2, main.last + 2, other.first - 2, other.last + 2):
-        own = main.first <= point <= main.last or other.first <= point <= other.last
-        if 0 <= point < outline.count and not own:
-            nearest = min(nearest, length(outline.x[point] - x, outline.y[point] - y))
-    cue.wall_near = 2 * (1 - nearest)
-
-
-@kernel
-def _describe_piece(piece: Record, outline: Record, now: Record, past: Record, row: np.ndarray) -> None:
-    """In the order of `_PIECE_CUES`."""
-    r, points = outline.range, piece.last - piece.first + 1
-    roughness = 0.0
-    for point in range(piece.first + 1, piece.last):
-        roughness += abs(r[point - 1] + r[point + 1] - 2 * r[point]) / (points - 2)
-    # A part of the robot keeps its range and beam while the robot moves.
-    middle = piece.first + points // 2
-    rides = abs(past.ranges[outline.beam[middle] % now.count % past.count] - r[middle]) < 0.04
-    values = (
-        *(4 * piece.width, min(8.0 * abs(r[piece.last] - r[piece.first]), 3.0), math.log(points) / 2),
-        *(clamp(30 * piece.bulge, -3.0, 3.0), min(30 * roughness, 3.0), 1.0 * piece.rim_first + piece.rim_last),
-        *(piece.standout, 2 * piece.appeared, 2 * piece.stayed, 2 * piece.blank, 1.0 * rides),
-    )
-    for column in range(len(values)):
-        row[column] = values[column]
+def feature_columns(tracks: np.ndarray) -> np.ndarray:
+    """The features of an array of `TrackState`, as a float32 view with a last axis of `FEATURE_NAMES`."""
+    return structured_to_unstructured(tracks["features"], copy=False)

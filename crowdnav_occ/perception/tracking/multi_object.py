@@ -1,152 +1,200 @@
-"""Following every object that could be a person, furniture included, through a batch of robots' sweeps."""
+"""Tracking every object that could be a person, furniture included, through a batch of robots' sweeps."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from crowdnav_occ.geometry import length, rotate
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sensing.outline import OUTLINE, trace_outline
-from crowdnav_occ.perception.sensing.scan_matching import ScanMatcher
-from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS
-from crowdnav_occ.perception.tracking.assignment import MAX_COLUMNS, PROBLEM
-from crowdnav_occ.perception.tracking.association import associate, could_pair
-from crowdnav_occ.perception.tracking.change import KEEP_PERIOD, KEPT_SWEEPS, VIEW, compare_with_past, copy_view
-from crowdnav_occ.perception.tracking.lifetimes import begins_body, drop_ended, merge_doubles, miss, second_leg
-from crowdnav_occ.perception.tracking.segments import PIECE, find_pieces, given_pieces
-from crowdnav_occ.perception.tracking.sightings import begin_body, observe
-from crowdnav_occ.perception.tracking.track_state import BODY, predict
+from crowdnav_occ.geometry import rotate
+from crowdnav_occ.jit import finite_kernel, kernel
+from crowdnav_occ.perception.sensing.landmarks import Landmarks
+from crowdnav_occ.perception.sensing.outline import Outline, int64, trace_outline
+from crowdnav_occ.perception.sensing.scan_matching import KeySweep, Pose, odometry_slip
+from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, MAX_LIDARS, Sweep
+from crowdnav_occ.perception.tracking.assignment import MAX_COLUMNS, Assignment
+from crowdnav_occ.perception.tracking.association import associate, give_segments
+from crowdnav_occ.perception.tracking.change import LidarHistory, View, compare_with_past, copy_view, remember
+from crowdnav_occ.perception.tracking.description import describe_tracks
+from crowdnav_occ.perception.tracking.features import Features
+from crowdnav_occ.perception.tracking.lifetimes import (
+    begin_track,
+    begins_track,
+    drop_ended,
+    merge_doubles,
+    miss,
+    second_leg,
+)
+from crowdnav_occ.perception.tracking.segments import Segment, find_segments, segments_at
+from crowdnav_occ.perception.tracking.sightings import observe
+from crowdnav_occ.perception.tracking.track_state import TrackState, predict
+from crowdnav_occ.records import Record, dtype_of
 
-MAX_BODIES = MAX_COLUMNS // 2
-LONGEST_GAP = 2.0  # s between sweeps, beyond which following starts afresh
+MAX_STATES = MAX_COLUMNS // 2
+LONGEST_GAP = 2.0  # s between sweeps, beyond which tracking starts afresh
+_FIRST_PERIOD = 0.1  # s; stands in for a lidar's period until its second sweep
+_NO_DETECTIONS = np.zeros((0, 2))
 
-_TALLY = np.dtype([("stamp", "f8"), *((name, "i8") for name in ("sweeps", "bodies", "pieces", "views", "last_id"))])
-_NOTHING_GIVEN = np.zeros((0, 2))
+
+class Scene(Record):
+    """What one robot's tracker keeps."""
+
+    stamp: float
+    count: int  # of `tracks`, which are oldest first
+    last_id: int
+    key_lidar: int  # the one whose sweeps check the odometry
+    key: KeySweep
+    tracks: Annotated[np.ndarray, TrackState, MAX_STATES]
 
 
-class Follower:
-    """Holds `bodies` (robots, MAX_BODIES), of which `tallies["bodies"]` are in use, oldest first.
+class Workspace(Record):
+    """What is worked out from one sweep. It is left as the last sweep made it."""
 
-    `outline`, `view` and `pieces` are left as the last robot's sweep made them.
-    A single robot is taken to be a real one, so its odometry is checked against the walls.
-    """
+    outline: Outline
+    now: View
+    landmarks: Landmarks
+    assignment: Assignment
+    blank: Features  # never written
+    segments: Annotated[np.ndarray, Segment, MAX_BEAMS]
+
+
+class MultiObjectTracker:
+    """Keeps a `Scene` for each robot. A robot's lidars update its tracks one after another."""
 
     def __init__(self, robots: int) -> None:
-        self.tallies = np.zeros(robots, _TALLY)
-        self.bodies = np.zeros((robots, MAX_BODIES), BODY)
-        self.views = np.zeros((robots, KEPT_SWEEPS), VIEW)
-        self.outline, self.view, self.pieces = np.zeros(1, OUTLINE), np.zeros(1, VIEW), np.zeros(MAX_BEAMS, PIECE)
-        self._problem = np.zeros(1, PROBLEM)
-        self._stamps = self.tallies["stamp"]
-        self._matcher = ScanMatcher() if robots == 1 else None
+        self.scenes = np.zeros(robots, dtype_of(Scene))
+        self.workspace = np.zeros(1, dtype_of(Workspace))
+        self._histories = np.zeros((robots, 1), dtype_of(LidarHistory))
+        self._stamps = self.scenes["stamp"]
         self.reset()
 
-    def update(self, sweeps: np.ndarray, given: np.ndarray | None = None) -> None:
-        """`given` is (n, 2) centres of people in the odometry frame, to follow in place of what the sweep shows."""
-        if self._matcher:
-            if not 0 <= sweeps["stamp"][0] - self._stamps[0] <= LONGEST_GAP:
-                self._matcher.reset()
-            slip = self._matcher.slip(sweeps)
-            if any(slip):
-                _carry(self.bodies[0], self.views[0], *slip)
-        scratch = self.outline, self.view, self.pieces, self._problem
-        centres = _NOTHING_GIVEN if given is None else given
-        _update(sweeps, given is None, centres, self.tallies, self.bodies, self.views, *scratch)
+    def update(self, sweeps: np.ndarray, detections: np.ndarray | None = None) -> None:
+        """SWEEP[robots * lidars]. `detections` are (n, 2) centres in the odometry frame, tracked in their place."""
+        robots, known = self._histories.shape
+        lidars, rest = divmod(len(sweeps), robots)
+        if rest or not 1 <= lidars <= MAX_LIDARS:
+            raise ValueError(f"{len(sweeps)} sweeps are not 1 to {MAX_LIDARS} for each of {robots} robots")
+        if lidars > known:
+            self._histories = np.hstack([self._histories, np.zeros((robots, lidars - known), self._histories.dtype)])
+        given, centres = (False, _NO_DETECTIONS) if detections is None else (True, detections)
+        _update(sweeps, given, centres, self.scenes, self._histories, self.workspace)
 
     def reset(self, rows: Any = slice(None)) -> None:
         self._stamps[rows] = -np.inf
 
 
 @kernel
-def _carry(bodies: np.ndarray, views: np.ndarray, shift_x: float, shift_y: float, turn: float) -> None:
-    """Move everything remembered along with a slip of the odometry frame."""
-    cos, sin = math.cos(turn), math.sin(turn)
-    for index in range(len(bodies)):
-        body = bodies[index]
-        body.x, body.y = _moved(body.x, body.y, shift_x, shift_y, cos, sin)
-        body.anchor_x, body.anchor_y = _moved(body.anchor_x, body.anchor_y, shift_x, shift_y, cos, sin)
-        body.vx, body.vy = rotate(body.vx, body.vy, cos, sin)
-    for index in range(len(views)):
-        view = views[index]
-        view.x, view.y = _moved(view.x, view.y, shift_x, shift_y, cos, sin)
-        view.heading_cos, view.heading_sin = rotate(view.heading_cos, view.heading_sin, cos, sin)
-
-
-@kernel
-def _moved(x: float, y: float, shift_x: float, shift_y: float, cos: float, sin: float) -> tuple[float, float]:
-    x, y = rotate(x, y, cos, sin)
-    return x + shift_x, y + shift_y
-
-
-@kernel
 def _update(
-    sweeps: np.ndarray,
-    detected: bool,
-    given: np.ndarray,
-    tallies: np.ndarray,
-    bodies: np.ndarray,
-    views: np.ndarray,
-    outlines: np.ndarray,
-    current: np.ndarray,
-    pieces: np.ndarray,
-    problems: np.ndarray,
+    sweeps: np.ndarray, given: bool, centres: np.ndarray, scenes: np.ndarray, histories: np.ndarray, works: np.ndarray
 ) -> None:
-    outline, view = outlines[0], current[0]
-    for row in range(len(tallies)):
-        sweep, tally, past = sweeps[row], tallies[row], views[row]
-        dt = sweep.stamp - tally.stamp
-        if not 0 <= dt <= LONGEST_GAP:
-            tally.sweeps, tally.bodies, tally.views, dt = 0, 0, 0, 0.1
-        tally.stamp, tally.sweeps = sweep.stamp, tally.sweeps + 1
-        copy_view(sweep, view)
-        trace_outline(sweep, outline)
-        tally.pieces = find_pieces(sweep, outline, pieces) if detected else given_pieces(given, outline, pieces)
-        found = pieces[: tally.pieces]
-        for index in range(len(found) if detected else 0):
-            compare_with_past(outline, found[index], view, past, tally.views)
-        _follow(bodies[row, : tally.bodies], outline, view, found, problems[0], dt)
-        _begin(tally, bodies[row], outline, view, found, dt)
-        merge_doubles(bodies[row, : tally.bodies])
-        tally.bodies = drop_ended(bodies[row, : tally.bodies])
-        if tally.views == 0 or sweep.stamp - past[(tally.views - 1) % KEPT_SWEEPS].stamp >= KEEP_PERIOD:
-            copy_view(sweep, past[tally.views % KEPT_SWEEPS])
-            tally.views += 1
+    work: Workspace = works[0]
+    lidars = len(sweeps) // len(scenes)
+    for robot in range(len(scenes)):
+        scene: Scene = scenes[robot]
+        own, pasts = sweeps[robot * lidars : (robot + 1) * lidars], histories[robot]
+        _advance(scene, own, pasts)
+        detected = False
+        for lidar in range(lidars):
+            sweep: Sweep = own[lidar]
+            history: LidarHistory = pasts[lidar]
+            if sweep.count == 0 or (sweep.repeated and history.kept > 0):
+                continue
+            dt = sweep.stamp - sweep.age - history.stamp
+            if history.kept == 0 or not 0 <= dt <= LONGEST_GAP:
+                history.kept, dt = 0, _FIRST_PERIOD
+            trace_outline(sweep, work.outline)
+            if lidar == scene.key_lidar:
+                _carry(scene, pasts, odometry_slip(work.outline, sweep.yaw, scene.key, work.landmarks))
+            copy_view(sweep, work.now)
+            if not given:
+                found = find_segments(sweep, work.outline, work.segments)
+                compare_with_past(work.outline, work.segments, found, work.now, history)
+                _take_sweep(scene, work, found, lidar, dt, sweep.age)
+                segments, tracks = work.segments[:found], scene.tracks[: scene.count]
+                describe_tracks(tracks, lidar, sweep, work.outline, segments, work.now, history, work.blank)
+            elif not detected:
+                detected = True
+                _take_sweep(scene, work, segments_at(centres, work.outline, work.segments), int64(-1), dt, 0.0)
+            remember(history, sweep)
+        scene.count = drop_ended(scene.tracks[: scene.count])
 
 
 @kernel
-def _follow(bodies: np.ndarray, outline: Record, view: Record, pieces: np.ndarray, problem: Record, dt: float) -> None:
-    for index in range(len(bodies)):
-        predict(bodies[index], dt)
-    associate(outline, pieces, bodies, problem)
-    for index in range(len(bodies)):
-        body = bodies[index]
-        one, two = problem.row_of[2 * index], problem.row_of[2 * index + 1]
-        if max(one, two) < 0:
-            miss(body, view, dt)
-            continue
-        body.main, body.other = _sort_pair(body, pieces, one if one >= 0 else two, two if two >= 0 else one)
-        observe(body, outline, view, pieces[body.main], pieces[body.other], dt)
+def _advance(scene: Scene, sweeps: np.ndarray, histories: np.ndarray) -> None:
+    """Bring the tracks up to the sweeps' stamp. A jump in time empties the scene."""
+    stamp, key_lidar = sweeps[0].stamp, 0
+    while key_lidar < len(sweeps) - 1 and sweeps[key_lidar].count == 0:
+        key_lidar += 1
+    dt = stamp - scene.stamp
+    continues = 0 <= dt <= LONGEST_GAP
+    if not continues:
+        scene.count = 0
+        for lidar in range(len(histories)):
+            histories[lidar].kept = 0
+    if not continues or key_lidar != scene.key_lidar:
+        scene.key.landmarks.count, scene.key.fit = 0, 0.0
+    scene.stamp, scene.key_lidar = stamp, key_lidar
+    for index in range(scene.count):
+        track: TrackState = scene.tracks[index]
+        predict(track, dt)
+        if track.lidar >= len(sweeps) or (track.lidar >= 0 and sweeps[track.lidar].count == 0):
+            track.lidar, track.hidden = -1, track.unseen  # its lidar has fallen silent
 
 
-@kernel
-def _sort_pair(body: Record, pieces: np.ndarray, one: int, two: int) -> tuple[int, int]:
-    """The wider piece first; or twice the nearer, if they cannot both be this body's."""
-    a, b = pieces[one], pieces[two]
-    if could_pair(body, a, b):
-        return (one, two) if a.width >= b.width else (two, one)
-    nearer = one if length(a.x - body.x, a.y - body.y) < length(b.x - body.x, b.y - body.y) else two
-    return nearer, nearer
+@finite_kernel
+def _carry(scene: Scene, histories: np.ndarray, slip: Pose) -> None:
+    """Move everything remembered along with a slip of the odometry frame."""
+    shift_x, shift_y, turn = slip
+    if shift_x == shift_y == turn == 0:
+        return
+    cos, sin = math.cos(turn), math.sin(turn)
+    for index in range(scene.count):
+        track: TrackState = scene.tracks[index]
+        track.x, track.y = _moved(track.x, track.y, slip, cos, sin)
+        track.first_x, track.first_y = _moved(track.first_x, track.first_y, slip, cos, sin)
+        track.anchor_x, track.anchor_y = _moved(track.anchor_x, track.anchor_y, slip, cos, sin)
+        track.vx, track.vy = rotate(track.vx, track.vy, cos, sin)
+    for lidar in range(len(histories)):
+        for index in range(len(histories[lidar].views)):
+            view: View = histories[lidar].views[index]
+            view.x, view.y = _moved(view.x, view.y, slip, cos, sin)
+            view.heading_cos, view.heading_sin = rotate(view.heading_cos, view.heading_sin, cos, sin)
 
 
-@kernel
-def _begin(tally: Record, bodies: np.ndarray, outline: Record, view: Record, pieces: np.ndarray, dt: float) -> None:
-    for index in range(len(pieces)):
-        piece = pieces[index]
-        if not piece.taken and tally.bodies < MAX_BODIES and begins_body(piece, bodies[: tally.bodies]):
-            tally.last_id = tally.last_id % (2**31 - 1) + 1
-            body = bodies[tally.bodies]
-            begin_body(body, tally.last_id, piece)
-            body.main, body.other = _sort_pair(body, pieces, index, second_leg(pieces, index))
-            observe(body, outline, view, pieces[body.main], pieces[body.other], dt)
-            tally.bodies += 1
+@finite_kernel
+def _moved(x: float, y: float, slip: Pose, cos: float, sin: float) -> tuple[float, float]:
+    return slip[0] + cos * x - sin * y, slip[1] + sin * x + cos * y
+
+
+@finite_kernel
+def _take_sweep(scene: Scene, work: Workspace, found: int, lidar: int, dt: float, age: float) -> None:
+    """Correct, begin and merge tracks with the segments of a sweep that was taken `age` ago."""
+    tracks, segments, known = scene.tracks, work.segments[:found], scene.count
+    for index in range(known):
+        track: TrackState = tracks[index]
+        track.x, track.y, track.main, track.other = track.x - age * track.vx, track.y - age * track.vy, -1, -1
+    associate(work.outline, segments, tracks[:known], work.assignment)
+    for index in range(known):
+        track = tracks[index]
+        one, two = int64(work.assignment.row_of[2 * index]), int64(work.assignment.row_of[2 * index + 1])
+        if max(one, two) >= 0:
+            give_segments(track, segments, one if one >= 0 else two, two if two >= 0 else one)
+            observe(track, work.outline, work.now, segments[track.main], segments[track.other], dt)
+            track.lidar = lidar
+        elif track.lidar == lidar or track.hidden > 0 or lidar < 0:  # otherwise another lidar has it in view
+            miss(track, work.now, dt)
+    for index in range(found):
+        if (
+            not segments[index].taken
+            and scene.count < MAX_STATES
+            and begins_track(segments[index], tracks, scene.count)
+        ):
+            scene.last_id = scene.last_id % (2**31 - 1) + 1
+            track = tracks[scene.count]
+            begin_track(track, scene.last_id, segments[index], dt)
+            give_segments(track, segments, index, second_leg(segments, index))
+            observe(track, work.outline, work.now, segments[track.main], segments[track.other], dt)
+            track.lidar, scene.count = lidar, scene.count + 1
+    for index in range(scene.count):
+        track = tracks[index]
+        track.x, track.y = track.x + age * track.vx, track.y + age * track.vy
+    merge_doubles(tracks[: scene.count])

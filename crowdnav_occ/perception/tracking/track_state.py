@@ -1,119 +1,130 @@
-"""A body: the tracker's full record of one object, with its Kalman filter and what it has looked like."""
+"""The tracker's full record of one object, with its Kalman filter and what it has looked like."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
-from crowdnav_occ.geometry import clamp, length
-from crowdnav_occ.jit import Record, finite_kernel
+from crowdnav_occ.geometry import length
+from crowdnav_occ.jit import finite_kernel
+from crowdnav_occ.perception.tracking.features import Features
+from crowdnav_occ.perception.tracking.segments import TORSO_RADIUS
+from crowdnav_occ.records import Record
 
-_REALS = (
-    *("x", "y", "vx", "vy"),  # in the odometry frame
-    *("position_variance", "covariance", "velocity_variance"),  # the same along either axis
-    *("radius", "radius_variance"),  # of its widest piece
-    *("stance_x", "stance_y"),  # from the centre to one leg, when both were last seen; fades as it walks on
-    *("anchor_x", "anchor_y", "anchor_age"),  # a point of its surface that it will leave free if it moves
-    *("age", "hidden", "absent"),  # s since first seen, since last seen, and missing from free space
-    *("round", "paired", "whole", "stayed"),  # running shares of the sightings
-    "motion",  # s of recent evidence that it moves
-    "sightings",
-    "girth",  # the running mean width of its widest piece
-    *("first_x", "first_y"),  # where it was first seen
-    *("error_x", "error_y"),  # of the last prediction
-    "left",  # 1 if the last sweep saw through its anchor
-    "belief",  # the judge's log odds that it is a person
-)
-MEMORY_SIZE = 24
-BODY = np.dtype(
-    [
-        ("id", "i4"),
-        ("legs_seen", "i4"),  # in this sweep; a torso counts as two
-        ("main", "i4"),  # its pieces in this sweep: -1 if unseen, and the same if it has only one
-        ("other", "i4"),
-        *((name, "f8") for name in _REALS),
-        ("person", "?"),
-        ("proven", "?"),  # the judge has been sure of it
-        ("returning", "?"),  # hidden, but on course to come back into view
-        ("memory", "f4", MEMORY_SIZE),  # the judge's
-    ],
-    align=True,
-)
-
-_SPEED_SIGMA = 0.9  # m/s along either axis, before a second sighting
+MEMORY_SIZE = 32  # units of the classifier's recurrent state
+NEW_SPEED_SIGMA = 0.9  # m/s along either axis, before a second sighting
 _AGILITY = 0.15  # m^2/s^3, the power of a walker's acceleration
-_TOP_SPEED = 4.0
+_TOP_SPEED = 4.0  # m/s
 _MOVING = 0.12  # s of evidence
+_SETTLING = 0.6  # s that something must have been watched before it is taken to be static
+
+
+class TrackState(Record):
+    id: int  # 0 once it has ended
+    x: float  # in the odometry frame
+    y: float
+    vx: float
+    vy: float
+    position_variance: float  # the filter's covariance, the same along either axis
+    covariance: float
+    velocity_variance: float
+    radius: float  # of its widest segment
+    radius_variance: float
+    age: float  # s since it was first seen
+    unseen: float  # s since it was last seen
+    hidden: float  # the same once the lidar that saw it has missed it; until then 0
+    absent: float  # s for which it has been missing from free space
+    sightings: float
+
+    lidar: int  # the last one to see it
+    legs_seen: int  # by that lidar's latest sweep; a torso counts as two
+    main: int  # its segments in the sweep at hand: -1 if unseen, and the same if it has only one
+    other: int
+    error_x: float  # of the last prediction
+    error_y: float
+    stance_x: float  # from the centre to one leg, when both were last seen; fades as it walks on
+    stance_y: float
+
+    round: float  # running shares of the sightings: as a torso,
+    paired: float  # as two legs,
+    whole: float  # with both edges showing,
+    stayed: float  # and where earlier sweeps had a return too
+    width: float  # the running mean of its widest segment's
+    motion: float  # s of recent evidence that it moves
+    first_x: float  # where it was first seen
+    first_y: float
+    anchor_x: float  # a point of its surface that it will leave free if it moves
+    anchor_y: float
+    anchor_age: float
+    left_anchor: bool  # the last sweep saw through that point
+
+    person: bool  # it has been named one
+    confirmed: bool  # the classifier has been sure of it
+    returning: bool  # hidden, but on course to come back into view
+    described: bool  # `features` await the classifier
+    described_age: float  # its age when they were last written
+    log_odds: float  # that it is a person
+    memory: Annotated[np.ndarray, "f4", MEMORY_SIZE]  # the classifier's
+    features: Features
 
 
 @finite_kernel
-def is_torso(body: Record) -> bool:
-    return body.round > 0.4 and body.paired < 0.3 and body.radius > 0.12
+def is_torso(track: TrackState) -> bool:
+    return track.round > 0.4 and track.paired < 0.3 and track.radius > TORSO_RADIUS
 
 
 @finite_kernel
-def is_moving(body: Record) -> bool:
-    return body.motion > _MOVING
+def is_moving(track: TrackState) -> bool:
+    return track.motion > _MOVING
 
 
 @finite_kernel
-def is_fixture(body: Record) -> bool:
-    return body.stayed > 0.6 and body.age > 0.6 and not is_moving(body)
+def is_static(track: TrackState) -> bool:
+    return track.stayed > 0.6 and track.age > _SETTLING and track.motion <= _MOVING
 
 
 @finite_kernel
-def start_filter(body: Record, x: float, y: float, sigma: float) -> None:
-    body.x, body.y, body.vx, body.vy = x, y, 0.0, 0.0
-    body.position_variance, body.covariance, body.velocity_variance = sigma**2, 0.0, _SPEED_SIGMA**2
-
-
-@finite_kernel
-def predict(body: Record, dt: float) -> None:
+def predict(track: TrackState, dt: float) -> None:
     """Constant velocity, with white noise in the acceleration."""
-    body.x, body.y = body.x + body.vx * dt, body.y + body.vy * dt
-    body.position_variance += dt * (2 * body.covariance + dt * (body.velocity_variance + dt * _AGILITY / 3))
-    body.covariance += dt * (body.velocity_variance + dt * _AGILITY / 2)
-    body.velocity_variance += dt * _AGILITY
-    body.age, body.hidden, body.anchor_age = body.age + dt, body.hidden + dt, body.anchor_age + dt
-    fade = 1 / (1 + 5 * dt * max(length(body.vx, body.vy) - 0.15, 0.0))
-    body.stance_x, body.stance_y = body.stance_x * fade, body.stance_y * fade
-    body.legs_seen, body.main, body.other = 0, -1, -1
+    track.x, track.y = track.x + track.vx * dt, track.y + track.vy * dt
+    track.position_variance += dt * (2 * track.covariance + dt * (track.velocity_variance + dt * _AGILITY / 3))
+    track.covariance += dt * (track.velocity_variance + dt * _AGILITY / 2)
+    track.velocity_variance += dt * _AGILITY
+    track.age, track.unseen, track.anchor_age = track.age + dt, track.unseen + dt, track.anchor_age + dt
+    track.hidden = track.unseen if track.hidden > 0 else 0.0
+    fade = 1 / (1 + 5 * dt * max(length(track.vx, track.vy) - 0.15, 0.0))  # the stance is gone within 0.2 m of walking
+    track.stance_x, track.stance_y = track.stance_x * fade, track.stance_y * fade
 
 
 @finite_kernel
-def correct(body: Record, x: float, y: float, sigma: float) -> None:
-    error_x, error_y = x - body.x, y - body.y
-    body.error_x, body.error_y = error_x, error_y
-    spread = body.position_variance + sigma**2
-    position_gain, velocity_gain = body.position_variance / spread, body.covariance / spread
-    body.x, body.y = body.x + position_gain * error_x, body.y + position_gain * error_y
-    body.vx, body.vy = body.vx + velocity_gain * error_x, body.vy + velocity_gain * error_y
-    body.velocity_variance -= velocity_gain * body.covariance
-    body.position_variance *= 1 - position_gain
-    body.covariance *= 1 - position_gain
-    excess = max(length(body.vx, body.vy) / _TOP_SPEED, 1.0)
-    body.vx, body.vy = body.vx / excess, body.vy / excess
+def correct(track: TrackState, x: float, y: float, sigma: float) -> None:
+    error_x, error_y = x - track.x, y - track.y
+    track.error_x, track.error_y = error_x, error_y
+    spread = track.position_variance + sigma**2
+    position_gain, velocity_gain = track.position_variance / spread, track.covariance / spread
+    track.x, track.y = track.x + position_gain * error_x, track.y + position_gain * error_y
+    track.vx, track.vy = track.vx + velocity_gain * error_x, track.vy + velocity_gain * error_y
+    track.velocity_variance -= velocity_gain * track.covariance
+    track.position_variance *= 1 - position_gain
+    track.covariance *= 1 - position_gain
+    excess = max(length(track.vx, track.vy) / _TOP_SPEED, 1.0)
+    track.vx, track.vy = track.vx / excess, track.vy / excess
 
 
 @finite_kernel
-def correct_radius(body: Record, radius: float, sigma: float) -> None:
-    body.radius_variance += 0.003**2 + 0.02 * (radius - body.radius) ** 2 * (sigma < 0.07)  # real outlines change
-    gain = body.radius_variance / (body.radius_variance + sigma**2)
-    body.radius += gain * (radius - body.radius)
-    body.radius_variance *= 1 - gain
+def correct_radius(track: TrackState, radius: float, sigma: float) -> None:
+    track.radius_variance += 0.003**2 + 0.02 * (radius - track.radius) ** 2 * (sigma < 0.07)  # real outlines change
+    gain = track.radius_variance / (track.radius_variance + sigma**2)
+    track.radius += gain * (radius - track.radius)
+    track.radius_variance *= 1 - gain
 
 
 @finite_kernel
-def running_share(body: Record, dt: float, memory: float) -> float:
-    """The weight of a new sighting in an average over about `memory` seconds."""
-    return max(1 / body.sightings, clamp(dt / memory, 0.0, 1.0))
+def position_sigma(track: TrackState) -> float:
+    return math.sqrt(track.position_variance)
 
 
 @finite_kernel
-def position_sigma(body: Record) -> float:
-    return math.sqrt(body.position_variance)
-
-
-@finite_kernel
-def travel(body: Record) -> float:
+def travel(track: TrackState) -> float:
     """How far it is from where it was first seen."""
-    return length(body.x - body.first_x, body.y - body.first_y)
+    return length(track.x - track.first_x, track.y - track.first_y)
