@@ -11,6 +11,8 @@ from crowdnav_occ.bags.topics import Selection
 from crowdnav_occ.config import add_options, from_options
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.evaluation.bags.recording import Recording
+from crowdnav_occ.evaluation.player.wording import counted
+from crowdnav_occ.evaluation.replay.headlines import headlines
 from crowdnav_occ.evaluation.replay.truth import find_truth
 
 MAX_GOAL = 1e7  # m; room for an odometry frame in UTM coordinates
@@ -74,7 +76,11 @@ def run(args: argparse.Namespace) -> None:
 
 def _outline(summary: dict[str, Any]) -> list[str]:
     seconds, lidar = summary["end"] - summary["start"], summary["topics"]["lidar"]
-    lines = [f"{summary['scans']} scans of {lidar} over {seconds:.1f} s; person ids: {summary['people']}."]
+    lines = [f"{counted(summary['scans'], 'scan')} of {lidar} over {seconds:.1f} s."]
+    lines += [
+        f"{line.topic}: {line.verdict[0].lower()}{line.verdict[1:]}. {line.detail}".strip()
+        for line in headlines(summary)[:-1]
+    ]
     lines += summary["notes"]
     lines += [
         f"Fault, {fault['count']}x from {fault['first']:.1f} s: {fault['message']}" for fault in summary["faults"]

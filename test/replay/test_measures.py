@@ -1,36 +1,20 @@
 """The measures and pictures, on frames made by hand."""
 
-import json
 import math
 
 import numpy as np
 import pytest
+from made_frames import CART, frame_at
 from PIL import Image
 
-from crowdnav_occ.datatypes import Command
+from crowdnav_occ.datatypes import KeepOut
 from crowdnav_occ.evaluation import animation
 from crowdnav_occ.evaluation.drawing import RGB, Painter
-from crowdnav_occ.evaluation.frames import Frame
-from crowdnav_occ.evaluation.replay import film, measures
-from crowdnav_occ.perception.sensing.sweep import SWEEP, aim_beams
-from crowdnav_occ.perception.tracking.tracks import FORECAST, FUTURE_STEPS, SAMPLE_PERIOD
+from crowdnav_occ.evaluation.replay import measures
+from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 from crowdnav_occ.robot import Robot
 
 AHEAD = SAMPLE_PERIOD * np.arange(1, FUTURE_STEPS + 1)
-
-
-def frame_at(time, *people, pose=(0.0, 0.0, 0.0), **extras):
-    """A lidar that sees the half plane ahead out to a round wall at 4 m. People are dicts of FORECAST fields."""
-    sweeps = np.zeros(1, SWEEP)
-    sweep = sweeps[0]
-    aim_beams(sweep, -math.pi / 2, math.pi / 180, 181)
-    sweep["stamp"], sweep["ranges"], sweep["range_max"] = time, 4.0, 8.0
-    sweep["x"], sweep["y"], sweep["yaw"] = pose
-    forecasts = np.zeros(len(people), FORECAST)
-    for row, person in zip(forecasts, people, strict=True):
-        for name, value in ({"id": 1, "person": 1, "radius": 0.25} | person).items():
-            row[name] = value
-    return Frame(time, sweeps, forecasts, Command(0.5), "driving", **extras)
 
 
 @pytest.mark.parametrize("period", [0.025, 0.1, 0.21])
@@ -46,10 +30,10 @@ def test_prediction_error_at_any_scan_rate(period):
 
 
 def test_each_of_the_ten_closest_people_appears_once_at_their_closest():
-    approaches = measures.Approaches(robot_radius=0.3)
+    approaches = measures.Approaches()
     for person in np.random.default_rng(0).permutation(30).tolist():
         for extra in (1.0, 0.0, 0.5):
-            approaches.add(frame_at(person + extra), [(person, 1 + person + extra, 0.2, 0.0), (99, 0.0, 0.2, 1.0)])
+            approaches.add(frame_at(person + extra), {person: 0.5 + person + extra})
     found = [(row["id"], row["time"], round(row["gap"], 6)) for row in approaches.summary()]
     assert found == [(person, person, person + 0.5) for person in range(10)]
 
@@ -72,14 +56,26 @@ def test_people_out_of_sight_are_left_out_of_the_second_score():
     ]
 
 
-def test_a_full_film_thins_evenly_but_keeps_the_ends_and_what_is_pinned(monkeypatch):
-    monkeypatch.setattr(film, "MAX_BYTES", 20_000)
-    reel = film.Film()
-    for index in range(500):
-        reel.add(frame_at(index, {"x": 1}), {77})
-    times = [json.loads(frame)["time"] for frame in reel.frames()]
-    assert reel.stride == 32
-    assert times == sorted([*range(0, 500, 32), 77, 499])
+def test_tracking_errors_name_who_and_where():
+    accuracy = measures.TrackingAccuracy()
+    accuracy.add(frame_at(0, {"x": 2}), {"a": [2, 0]})
+    frame = frame_at(1, {"id": 7, "x": 12}, {"id": 8, "x": 11, "y": 3}, pose=(10, 0, 0), lidars=(None, 0, math.pi))
+    miss, false, switch = (event for event, _ in accuracy.add(frame, {"a": [2, 0], "behind": [-2, 0], "far": [9, 0]}))
+    assert (miss.kind, miss.point.tolist()) == ("miss", [8, 0])
+    assert (false.kind, false.person) == ("false", 8)
+    assert (switch.person, switch.text) == (7, "Person 1 is now person 7.")
+
+
+def test_the_picture_has_the_footprint_every_lidar_and_the_keep_outs():
+    cells = np.zeros((30, 40), bool)
+    cells[:20, 10:], cells[5:15, 20:30] = True, False
+    keep_out = KeepOut(cells, 0.05, (-1, -3, math.pi / 2))  # x from -2 to -1 and y from -2.5 to -1, with a hole
+    frame = frame_at(0, pose=(0, 0, math.pi / 2), lidars=(None, 0, math.pi), keep_out=keep_out)
+    image = Painter(CART, span=10, centre=(0, 0), size=500).draw(frame)
+    expected = {(0.2, 0.8): "robot", (0.5, 0): "free", (0.2, -0.5): "free", (1, -3): "free", (1, -4.4): "unseen"}
+    expected |= {(-1.1, -1.1): "keep out", (-1.9, -2.4): "keep out", (-1.5, -1.75): "free", (-1.5, -2.6): "free"}
+    for (x, y), colour in expected.items():
+        assert tuple(image[26 + round(50 * (5 - y)), round(50 * (x + 5))]) == RGB[colour], (x, y)
 
 
 def test_the_picture_puts_things_where_they_are():

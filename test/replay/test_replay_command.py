@@ -1,13 +1,9 @@
-"""`crowdnav-occ replay` as users run it, and its report in a real browser."""
+"""`crowdnav-occ replay` as users run it."""
 
 import csv
-import html
 import json
 import math
-import os
-import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import made_bags as made
@@ -18,27 +14,6 @@ from crowdnav_occ.cli import main
 from crowdnav_occ.evaluation.replay import report
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-HOSTILE = "<!--</script><img src=x onerror=document.title=1>"
-
-# Works the player's controls and leaves what it saw in the page.
-PROBE = """<script>
-const pixel = (x, y) => {
-  const map = document.getElementById("map"), scale = map.width / 16;
-  const data = map.getContext("2d").getImageData(map.width / 2 + x * scale, map.width / 2 - y * scale, 1, 1).data;
-  return "#" + [...data.slice(0, 3)].map((part) => part.toString(16).padStart(2, "0")).join("");
-};
-const text = (id) => document.getElementById(id).textContent;
-const seen = { images: document.images.length, charts: document.querySelectorAll("#charts canvas").length };
-slider.value = 30;
-slider.dispatchEvent(new Event("input"));
-Object.assign(seen, { time: text("time"), recorded: text("recorded"), colours: POINTS.map((at) => pixel(...at)) });
-document.querySelector("#approaches .jump").click();
-seen.jumped = text("time");
-element("play").click();
-seen.button = text("play");
-document.body.append(Object.assign(document.createElement("output"), { textContent: JSON.stringify(seen) }));
-</script>"""
 
 
 def replay(bag, out, *options):
@@ -59,7 +34,7 @@ def bag(tmp_path_factory):
     entries += made.every(0.05, 6, "/cmd_vel", lambda time: made.twist(made.SPEED, made.TURN_RATE))
     entries += [(0.95, "/goal_pose", made.goal(0.95, "odom", 4, 1))]
     entries += [(4.05, "/scan", made.scan(4.05, ranges=np.full(720, np.nan, np.float32)))]
-    entries += [(4.55, "/scan", made.scan(4.55, frame=HOSTILE))]
+    entries += [(4.55, "/scan", made.scan(4.55, frame="another"))]
     return made.write_bag(tmp_path_factory.mktemp("replay") / "hall", entries)
 
 
@@ -84,11 +59,27 @@ def test_the_summary_needs_no_flags(out):
     assert out.with_name("hall.gif").read_bytes().startswith(b"GIF89a")
 
 
+def test_it_says_what_happened(bag, tmp_path, capsys):
+    x, y, _ = made.robot_at(3.0)  # at 0.3 m/s, it is within 0.25 m from 2.2 s on
+    summary = replay(bag, tmp_path, "--goal", x, y, "--end", 3.05)
+    told = capsys.readouterr().out
+    assert (summary["goals"]["count"], summary["goals"]["latest"][0]["reached"]) == (1, pytest.approx(2.2))
+    assert "Goal: reached at 2.2 s. (0.8, 0.3), from --goal at 0.0 s." in told
+    assert "People: at most 2 at once. 2 ids in all, which is no head count" in told
+    replay(bag, tmp_path, "--start", 2, "--end", 2.05)
+    told = capsys.readouterr().out
+    assert told.startswith("1 scan of /scan")
+    assert (
+        "Goal: not reached. (4.0, 1.0), from /goal_pose at 2.0 s. The recorded robot came no nearer than 3.53 m" in told
+    )
+
+
 def test_tracks_are_where_the_people_were(out):
     with (out / "tracks.csv").open() as file:
         rows = [{name: float(value) for name, value in row.items()} for row in csv.DictReader(file)]
     assert len(rows) > 80
     for row in rows:
+        assert 0 < row["probability"] <= 1
         assert row["stamp"] == pytest.approx(made.EPOCH + row["time"], abs=1e-3)
         assert min(math.dist((row["x"], row["y"]), at) for at in made.people_at(row["time"])) < 0.25
 
@@ -107,6 +98,7 @@ def test_a_time_range_and_a_goal(bag, tmp_path):
 def test_without_odometry_people_are_in_the_robots_frame(bag, tmp_path):
     summary = replay(bag, tmp_path, "--odom", "none", "--truth", "none", "--end", 3.05)
     assert summary["frames"]["tracks"] == "base_link"
+    assert "--goal" not in (tmp_path / "report.html").read_text(encoding="utf-8")  # which would be refused
     last = np.genfromtxt(tmp_path / "tracks.csv", delimiter=",", names=True)[-1]
     x, y, yaw = made.robot_at(3.0)
     at = complex(x, y) + complex(last["x"], last["y"]) * np.exp(1j * yaw)
@@ -118,7 +110,7 @@ def test_a_failed_run_leaves_the_earlier_outputs_whole(bag, out, tmp_path, monke
         raise OSError("No space left on device")
 
     earlier = shutil.copytree(out, tmp_path / "out")
-    monkeypatch.setattr(report, "_page", full_disk)
+    monkeypatch.setattr(report, "write_page", full_disk)
     assert "No space left" in refusal(capsys, bag, "--out", earlier, "--end", 1)
     assert {file.name: file.read_bytes() for file in earlier.iterdir()} == {
         file.name: file.read_bytes() for file in out.iterdir()
@@ -145,37 +137,6 @@ def test_bad_options_get_one_line(bag, out, capsys, options, cause):
 def test_a_bag_of_unusable_scans_names_the_fault(tmp_path, capsys):
     blind = made.every(0.1, 1, "/scan", lambda time: made.scan(time, ranges=np.zeros(360, np.float32)))
     assert "no usable reading on /scan: " in refusal(capsys, made.write_bag(tmp_path / "bag", blind), "--out", tmp_path)
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-def test_the_report_plays_in_a_browser(out, tmp_path):
-    page = (out / "report.html").read_text(encoding="utf-8")
-    assert "open loop" in page
-    assert HOSTILE in html.unescape(page)
-    assert not re.search(r"https?:|<script src|<link(?! rel=.icon. href=.data:)", re.sub(r'"beams":"[^"]*"', "", page))
-    robot = np.array(made.robot_at(3.0)[:2])
-    person = made.people_at(3.0)[0] - robot
-    points = [(-2.0, -2.0), (7.0, -7.0), person * (1 + 0.05 / np.hypot(*person)) + (0.05, -0.05), person * 1.4]
-    (tmp_path / "page.html").write_text(
-        page + PROBE.replace("POINTS", str(np.array(points).tolist())), encoding="utf-8"
-    )
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    flags += " disable-sync dump-dom window-size=1400,1000" + (" no-sandbox" if os.geteuid() == 0 else "")
-    command = [CHROMIUM, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
-    dom = subprocess.run(
-        [*command, (tmp_path / "page.html").as_uri()], capture_output=True, text=True, timeout=120
-    ).stdout
-    seen = json.loads(re.search("<output>(.*)</output>", dom)[1])
-    closest = json.loads((out / "summary.json").read_text())["closest_approaches"][0]["time"]
-    assert seen == {
-        "images": 0,
-        "charts": 5,
-        "time": "3.00 s",
-        "recorded": "0.30 m/s, 0.20 rad/s",
-        "colours": [report.COLOURS[name] for name in ("free", "unseen", "pale person", "unseen")],
-        "jumped": f"{closest:.2f} s",
-        "button": "Pause",
-    }
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real recordings")

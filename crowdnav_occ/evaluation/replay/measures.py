@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crowdnav_occ.datatypes import Command
 from crowdnav_occ.evaluation.clear_mot import ClearMot
 from crowdnav_occ.evaluation.frames import Frame
+from crowdnav_occ.evaluation.player.events import Event, Events
+from crowdnav_occ.evaluation.player.playback import Playback
+from crowdnav_occ.evaluation.player.wording import described
 from crowdnav_occ.jit import Record, kernel
 from crowdnav_occ.perception.sensing.sweep import free_beyond
 from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
@@ -19,6 +21,7 @@ HORIZONS = (0.5, 1.0, 2.0, 3.0)  # s
 FORECAST_SPACING = 0.5  # s between the forecasts that are scored; closer ones say much the same
 REGION_90 = math.sqrt(-2 * math.log(0.1))  # radius in sigmas that holds 90% of a round 2D Gaussian
 APPROACHES = 10
+DISAGREEMENT = 0.2  # m/s between two commands, from which the timeline marks them
 IN_SIGHT = 0.45  # m; a beam that ends this near a person's centre has reached them
 
 
@@ -81,27 +84,25 @@ def _is_seen(track: Record) -> bool:
 
 
 class Approaches:
-    """The people who came closest, one moment for each. A gap is between the robot's edge and the person's."""
+    """The people who came closest, one moment for each."""
 
-    def __init__(self, robot_radius: float) -> None:
-        self._radius = robot_radius
+    def __init__(self) -> None:
         self._closest: dict[int, tuple[float, Frame]] = {}
         self._to_beat = math.inf
 
-    def add(self, frame: Frame, people: list[tuple]) -> float | None:
-        """Takes rows of (id, distance, radius, hidden); returns the smallest gap to someone in sight."""
-        gaps = [(distance - radius - self._radius, person) for person, distance, radius, hidden in people if not hidden]
-        for gap, person in gaps:
+    def add(self, frame: Frame, gaps: dict[int, float]) -> None:
+        for person, gap in gaps.items():
             if gap < self._to_beat and (person not in self._closest or gap < self._closest[person][0]):
                 self._closest[person] = gap, frame
                 if len(self._closest) >= APPROACHES:
                     self._closest = dict(self._ranked()[:APPROACHES])
                     self._to_beat = max(gap for gap, _ in self._closest.values())
-        return min(gaps)[0] if gaps else None
 
-    @property
-    def times(self) -> set[float]:
-        return {frame.time for _, frame in self._closest.values()}
+    def mark(self, events: Events) -> None:
+        """Once the run is over."""
+        for person, (gap, frame) in self._closest.items():
+            text = f"Person {person} is at their closest: a gap of {gap:.2f} m."
+            events.note(frame, Event("close", text, -gap, person), person)
 
     def summary(self) -> list[dict[str, Any]]:
         return [
@@ -116,19 +117,23 @@ class Approaches:
 class CommandComparison:
     """The policy's commands against the recorded ones, over the scans that have a goal and both."""
 
-    def __init__(self) -> None:
+    def __init__(self, playback: Playback) -> None:
+        self._playback = playback
         self._driven = self._guarded = self._compared = 0
         self._speed = self._turn = 0.0
 
-    def add(self, frame: Frame, recorded: Command | None) -> None:
+    def add(self, frame: Frame) -> None:
         if frame.goal is None:
             return
         self._driven += 1
-        self._guarded += bool(frame.guarded)
-        if recorded is not None:
+        self._guarded += frame.guarded
+        if (recorded := frame.recorded) is not None:
             self._compared += 1
             self._speed += math.hypot(frame.command.vx - recorded.vx, frame.command.vy - recorded.vy)
             self._turn += abs(frame.command.wz - recorded.wz)
+            if (size := self._playback.difference(frame.command, recorded)) >= DISAGREEMENT:
+                text = f"Commanded here: {described(frame.command)}. Recorded: {described(recorded)}."
+                self._playback.events.note(frame, Event("disagreement", text, size))
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -157,20 +162,41 @@ class Spread:
 
 
 class TrackingAccuracy:
-    """Scored twice: against everyone, and leaving out people the lidar cannot see along with their tracks."""
+    """Scored twice: against everyone, and leaving out people no lidar can see along with their tracks."""
 
     def __init__(self) -> None:
         self._everyone, self._in_sight = ClearMot(), ClearMot()
+        self._track_of: dict[Hashable, Any] = {}
 
-    def add(self, frame: Frame, truth: dict[Hashable, list[float]]) -> None:
-        """`truth` is in the base frame."""
-        people = frame.forecasts[frame.forecasts["person"] != 0]
-        positions = frame.pose.inverse().apply(np.stack([people["x"], people["y"]], axis=1))
+    def add(self, frame: Frame, truth: dict[Hashable, list[float]]) -> list[tuple[Event, Hashable]]:
+        """`truth` is in the base frame. Returns this scan's errors, each with its subject."""
+        people, pose = frame.forecasts[frame.forecasts["person"] != 0], frame.pose
+        positions = pose.inverse().apply(np.stack([people["x"], people["y"]], axis=1))
         tracks = dict(zip(people["id"].tolist(), positions.tolist(), strict=True))
-        matched = self._everyone.add(truth, tracks)
-        seen = {person: (x, y) for person, (x, y) in truth.items() if free_beyond(frame.sweep, x, y) > -IN_SIGHT}
+        matched: dict[Hashable, Any] = self._everyone.add(truth, tracks)
+        seen = {person: (x, y) for person, (x, y) in truth.items() if _in_sight(frame.sweeps, x, y)}
         excused = {track for person, track in matched.items() if person not in seen}
         self._in_sight.add(seen, {track: position for track, position in tracks.items() if track not in excused})
 
+        errors: list[tuple[Event, Hashable]] = []
+        for person in [person for person in seen if person not in matched]:
+            text = f"Somebody in sight, {math.hypot(*seen[person]):.1f} m away, is not tracked as a person."
+            errors.append((Event("miss", text, point=pose.apply([seen[person]])[0]), person))
+        for track in sorted(tracks.keys() - matched.values()):
+            errors.append((Event("false", f"Person {track} matches nobody in the truth.", person=track), track))
+        for person, track in matched.items():
+            if (earlier := self._track_of.get(person, track)) != track:
+                errors.append((Event("switch", f"Person {earlier} is now person {track}.", person=track), person))
+        self._track_of |= matched
+        return errors
+
     def summary(self) -> dict[str, Any]:
         return {"everyone": self._everyone.summary(), "in_sight": self._in_sight.summary()}
+
+
+@kernel
+def _in_sight(sweeps: NDArray[Any], x: float, y: float) -> bool:
+    for sweep in sweeps:
+        if sweep.count and free_beyond(sweep, x, y) > -IN_SIGHT:
+            return True
+    return False

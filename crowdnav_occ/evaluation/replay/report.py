@@ -5,11 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import jinja2
-from markupsafe import Markup
-
 from crowdnav_occ.evaluation.clear_mot import GATE
-from crowdnav_occ.evaluation.frames import COLOURS, Frame
+from crowdnav_occ.evaluation.frames import Frame
+from crowdnav_occ.evaluation.player.pages import write_page
+from crowdnav_occ.evaluation.replay.headlines import headlines
 from crowdnav_occ.evaluation.replay.session import Replay
 from crowdnav_occ.files import replacing
 
@@ -25,19 +24,9 @@ def write_outputs(replay: Replay, folder: Path, watch: Callable[[Frame], None] =
                 watch(frame)
         summary = replay.summary()
         summary_path.write_text(json.dumps(_rounded(summary), indent=2) + "\n", encoding="utf-8")
-        _page(replay, summary).dump(str(report_path), "utf-8", errors="replace")
+        more = {"name": replay.recording.bag.path.resolve().name, "headlines": headlines(summary), "gate": GATE}
+        write_page(report_path, "replay.html", [replay.playback], summary | more)
     return summary
-
-
-def _page(replay: Replay, summary: dict[str, Any]) -> jinja2.environment.TemplateStream:
-    loader = jinja2.FileSystemLoader(Path(__file__).with_name("page"))
-    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters["figure"] = lambda value, form: "none" if value is None else format(value, form)
-    # No "<" is left, so no text from a bag can end the script element.
-    frames = (Markup(frame.replace("<", "\\u003c")) for frame in replay.film.frames())
-    name = replay.recording.bag.path.resolve().name
-    page = environment.get_template("report.html")
-    return page.stream(summary, film=frames, name=name, stride=replay.film.stride, colours=COLOURS, gate=GATE)
 
 
 def _rounded(value: Any) -> Any:

@@ -15,14 +15,16 @@ from crowdnav_occ.datatypes import Decision
 from crowdnav_occ.errors import InputError, UnusableReading
 from crowdnav_occ.evaluation.bags.recording import Moment, Recording
 from crowdnav_occ.evaluation.frames import Frame
+from crowdnav_occ.evaluation.player.events import Event
+from crowdnav_occ.evaluation.player.playback import Playback
 from crowdnav_occ.evaluation.replay import measures
-from crowdnav_occ.evaluation.replay.film import Film
+from crowdnav_occ.evaluation.replay.goals import Goals
 from crowdnav_occ.evaluation.replay.truth import Truth
 from crowdnav_occ.navigator import Navigator
 from crowdnav_occ.robot import Robot
 from crowdnav_occ.settings import NavigatorConfig
 
-TRACK_COLUMNS = "time,stamp,id,x,y,vx,vy,radius,hidden,distance"
+TRACK_COLUMNS = "time,stamp,id,x,y,vx,vy,radius,hidden,distance,probability"
 TRUE_RADIUS = 0.3  # m, only for drawing
 RUN = 16  # scans
 
@@ -32,7 +34,7 @@ _Step = tuple[Moment, People | None, Frame, Decision, float]  # the last is the 
 
 
 class Replay:
-    """Iterate over `frames`, then take the `summary` and the `film`. A `goal` replaces those in the bag."""
+    """Iterate over `frames`, then take the `summary` and the `playback`. A `goal` replaces those in the bag."""
 
     def __init__(
         self,
@@ -44,15 +46,16 @@ class Replay:
     ) -> None:
         if goal is not None and recording.survey.odom_frame is None:
             raise InputError(f"{recording.bag.path}: --goal needs odometry, and there is none")
-        self.recording, self.robot, self.film = recording, robot, Film()
+        self.recording, self.robot, self.playback = recording, robot, Playback(robot, ("latency", "scored"))
         self._config, self._goal, self._truth = config, goal, truth
         self._navigator = Navigator(robot, config)
-        self._prediction, self._commands = measures.PredictionError(), measures.CommandComparison()
-        self._approaches, self._accuracy = measures.Approaches(robot.circumscribed_radius), measures.TrackingAccuracy()
+        self._prediction, self._commands = measures.PredictionError(), measures.CommandComparison(self.playback)
+        self._approaches, self._accuracy = measures.Approaches(), measures.TrackingAccuracy()
         self._latency, self._age = measures.Spread(), measures.Spread()
         self._statuses: Counter[str] = Counter()
-        self._ids: set[int] = set()
-        self._first, self._last, self._most_people, self._seconds = math.inf, 0.0, 0, 0.0
+        source = "--goal" if goal else recording.topics.goals
+        self._goals = Goals(source, config.control.goal_tolerance, self.playback.events)
+        self._first, self._last, self._seconds = math.inf, 0.0, 0.0
 
     def frames(self, tracks_csv: TextIO) -> Iterator[Frame]:
         """Step through the recording, writing each person in each frame to `tracks_csv`."""
@@ -62,11 +65,12 @@ class Replay:
         self._warm_up([moment for moment, _ in opening])
         began = time.process_time()
         for moment, people, frame, decision, latency in _in_runs(self._steps(_in_runs(chain(opening, inputs)))):
-            frame = frame if people is None else self._scored(frame, people)
-            gap = self._approaches.add(frame, self._write_people(tracks_csv, frame, decision))
-            self._measure(frame, moment, latency)
-            self.film.add(frame, self._approaches.times, recorded=moment.command, latency=latency, gap=gap)
+            frame = frame if people is None else _with_truth(frame, people)
+            self.playback.add(frame, latency, people is not None if self._truth else math.nan)
+            self._write_people(tracks_csv, frame, decision)
+            self._measure(frame, moment, people, latency)
             yield frame
+        self._mark_the_rest()
         self._seconds = time.process_time() - began
         if not self._statuses:
             faults = sorted(self.recording.faults.kinds.values(), key=lambda fault: -fault.count)
@@ -85,11 +89,14 @@ class Replay:
         return {
             "bag": str(recording.bag.path),
             "scans": self._statuses.total(),
-            "people": len(self._ids),
-            "most_people_at_once": self._most_people,
+            "people": len(self.playback.people.stories),
+            "most_people_at_once": self.playback.people.most_at_once,
             "start": self._first,
             "end": self._last,
             "open_loop": True,
+            "has_odometry": survey.odom_frame is not None,
+            "goals": self._goals.summary(),
+            "events": dict(self.playback.events.counts),
             "topics": asdict(recording.topics),
             "frames": {
                 "tracks": survey.odom_frame or survey.base_frame,
@@ -123,26 +130,21 @@ class Replay:
             began = time.perf_counter()
             decision = self._navigator.step(moment.reading, moment.odometry, goal, mount=moment.mount)
             latency = (time.perf_counter() - began) * 1e3
-            if frame := Frame.of(self._navigator, decision, moment.time, goal):
+            if frame := Frame.of(self._navigator, decision, moment.time, goal, recorded=moment.command):
                 yield moment, people, frame, decision, latency
             else:
                 self.recording.faults.add(decision.status, moment.time)
 
-    def _write_people(self, file: TextIO, frame: Frame, decision: Decision) -> list[tuple]:
-        """Returns each person's (id, distance, radius, hidden)."""
+    def _write_people(self, file: TextIO, frame: Frame, decision: Decision) -> None:
         if not decision.people:
-            return []
-        stamp, robot = float(frame.sweep["stamp"]), (float(frame.sweep["x"]), float(frame.sweep["y"]))
+            return
+        sweep = frame.sweep
+        stamp, robot = float(sweep["stamp"]), (float(sweep["x"]), float(sweep["y"]))
         columns = (frame.forecasts[name].tolist() for name in ("id", "x", "y", "radius", "hidden"))
-        details = {key: (math.dist((x, y), robot), r, unseen) for key, x, y, r, unseen in zip(*columns, strict=True)}
-        line, rows = f"{frame.time:.3f},{stamp:.6f},%d,%.3f,%.3f,%.3f,%.3f,%.2f,%.2f,%.3f\n", []
-        for person in decision.people:
-            distance, radius, hidden = details[person.id]
-            file.write(line % (person.id, person.x, person.y, person.vx, person.vy, radius, hidden, distance))
-            rows.append((person.id, distance, radius, hidden))
-            self._ids.add(person.id)
-        self._most_people = max(self._most_people, len(rows))
-        return rows
+        details = {key: (r, unseen, math.dist((x, y), robot)) for key, x, y, r, unseen in zip(*columns, strict=True)}
+        line = f"{frame.time:.3f},{stamp:.6f},%d,%.3f,%.3f,%.3f,%.3f,%.2f,%.2f,%.3f,%.2f\n"
+        for each in decision.people:
+            file.write(line % (each.id, each.x, each.y, each.vx, each.vy, *details[each.id], each.probability))
 
     def _true_people(self, moment: Moment) -> People | None:
         try:
@@ -151,19 +153,32 @@ class Replay:
             self.recording.faults.add(f"the truth was ignored: {fault}", moment.time)
             return None
 
-    def _scored(self, frame: Frame, people: People) -> Frame:
-        """The frame with the true people in it."""
-        self._accuracy.add(frame, people)
-        centres = frame.pose.apply(np.reshape(list(people.values()), (-1, 2)))
-        return replace(frame, people=np.column_stack([centres, np.full(len(centres), TRUE_RADIUS)]))
-
-    def _measure(self, frame: Frame, moment: Moment, latency: float) -> None:
+    def _measure(self, frame: Frame, moment: Moment, people: People | None, latency: float) -> None:
         self._first, self._last = min(self._first, frame.time), frame.time
         self._statuses[frame.status] += 1
         self._prediction.add(frame)
-        self._commands.add(frame, moment.command)
+        self._commands.add(frame)
+        self._goals.add(frame)
+        self._approaches.add(frame, self.playback.people.gaps)
+        for error, subject in () if people is None else self._accuracy.add(frame, people):
+            self.playback.events.note(frame, error, subject)
         self._latency.add(latency)
         self._age.add((moment.recorded / 1e9 - moment.reading.stamp) * 1e3)
+
+    def _mark_the_rest(self) -> None:
+        """The events that are known only at the end."""
+        events = self.playback.events
+        self._approaches.mark(events)
+        for fault in self.recording.faults.kinds.values():
+            for first, last in [(fault.first, fault.last)]:
+                text = fault.message if first == fault.first else f"Again, as at {fault.first:.1f} s: {fault.message}"
+                events.keep(Event("fault", text, start=first, end=last, time=first))
+        events.advance(math.inf)
+
+
+def _with_truth(frame: Frame, people: People) -> Frame:
+    centres = frame.pose.apply(np.reshape(list(people.values()), (-1, 2)))
+    return replace(frame, people=np.column_stack([centres, np.full(len(centres), TRUE_RADIUS)]))
 
 
 def _in_runs(items: Iterator[Item]) -> Iterator[Item]:
