@@ -14,6 +14,7 @@ from crowdnav_occ.evaluation.bags.recording import Recording
 from crowdnav_occ.evaluation.player.wording import counted
 from crowdnav_occ.evaluation.replay.headlines import headlines
 from crowdnav_occ.evaluation.replay.truth import find_truth
+from crowdnav_occ.settings import Settings, load_settings
 
 MAX_GOAL = 1e7  # m; room for an odometry frame in UTM coordinates
 
@@ -39,7 +40,9 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--goal needs two finite numbers within {MAX_GOAL:.0e} m")
     if options.gif and (options.gif.suffix.lower() != ".gif" or options.gif.is_dir()):
         raise InputError(f"--gif {options.gif}: give the name of a .gif file")
-    recording = Recording(args.bag, options.updated({"goal_topic": "none"}) if args.goal else options)
+    settings = load_settings(options.robot) if options.robot else Settings()
+    selection = options.updated({"goal_topic": "none"}) if args.goal else options
+    recording = Recording(args.bag, selection, settings=settings)
     truth = find_truth(recording, options.truth)
 
     # Only now, so that a wrong bag is refused without waiting for torch to load.
@@ -48,7 +51,6 @@ def run(args: argparse.Namespace) -> None:
     from crowdnav_occ.evaluation.frames import Frame
     from crowdnav_occ.evaluation.replay.report import OUTPUTS, write_outputs
     from crowdnav_occ.evaluation.replay.session import Replay
-    from crowdnav_occ.settings import Settings, load_settings
 
     bag = args.bag.resolve()
     out = options.out or Path(f"{(bag.parent if bag.name == 'metadata.yaml' else bag).stem}_replay")
@@ -56,11 +58,10 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--truth {truth.source} would be overwritten; move it, or choose another --out")
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out}: is a file, not a folder")
-    settings = load_settings(options.robot) if options.robot else Settings()
     replay = Replay(recording, settings.robot, settings, args.goal, truth)
     animation = Animation(Painter(settings.robot, span=16))
     whole = options.start == 0 and options.end is None
-    scans = recording.bag.topics[recording.topics.lidar].count if whole else None
+    scans = recording.bag.topics[recording.topics.lidar].count if whole and len(recording.survey.lidars) == 1 else None
     with tqdm(total=scans, unit="scan", disable=None, leave=False) as progress:
 
         def watch(frame: Frame) -> None:
@@ -75,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _outline(summary: dict[str, Any]) -> list[str]:
-    seconds, lidar = summary["end"] - summary["start"], summary["topics"]["lidar"]
+    seconds, lidar = summary["end"] - summary["start"], ", ".join(summary["topics"]["lidars"])
     lines = [f"{counted(summary['scans'], 'scan')} of {lidar} over {seconds:.1f} s."]
     lines += [
         f"{line.topic}: {line.verdict[0].lower()}{line.verdict[1:]}. {line.detail}".strip()

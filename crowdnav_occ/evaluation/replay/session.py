@@ -75,7 +75,8 @@ class Replay:
         if not self._statuses:
             faults = sorted(self.recording.faults.kinds.values(), key=lambda fault: -fault.count)
             cause = faults[0].message if faults else "there is none between --start and --end"
-            raise InputError(f"{self.recording.bag.path}: no usable reading on {self.recording.topics.lidar}: {cause}")
+            topics = ", ".join(self.recording.topics.lidars)
+            raise InputError(f"{self.recording.bag.path}: no usable reading on {topics}: {cause}")
 
     def summary(self) -> dict[str, Any]:
         recording, survey = self.recording, self.recording.survey
@@ -97,11 +98,12 @@ class Replay:
             "has_odometry": survey.odom_frame is not None,
             "goals": self._goals.summary(),
             "events": dict(self.playback.events.counts),
-            "topics": asdict(recording.topics),
+            "topics": {"lidar": recording.topics.lidar, **asdict(recording.topics)},
             "frames": {
                 "tracks": survey.odom_frame or survey.base_frame,
                 "base": survey.base_frame,
                 "lidar": survey.lidar_frame,
+                "lidars": [lidar.frame for lidar in survey.lidars],
             },
             "notes": notes,
             "faults": sorted(map(asdict, recording.faults.kinds.values()), key=lambda fault: fault["first"]),
@@ -170,7 +172,7 @@ class Replay:
         events = self.playback.events
         self._approaches.mark(events)
         for fault in self.recording.faults.kinds.values():
-            for first, last in [(fault.first, fault.last)]:
+            for first, last in fault.spells:
                 text = fault.message if first == fault.first else f"Again, as at {fault.first:.1f} s: {fault.message}"
                 events.keep(Event("fault", text, start=first, end=last, time=first))
         events.advance(math.inf)

@@ -72,11 +72,11 @@ for (const id of ["speed", "window", "kind", "person"]) element(id).onchange = (
 element("run")?.addEventListener("change", () => showRun(chosen("run")));
 element("follow").onchange = () => follow(element("follow").checked);
 element("time").onfocus = pause;
-element("time").onkeydown = ({ key }) => key === "Enter" && element("time").blur();
+element("time").addEventListener("keydown", ({ key, target }) => key === "Enter" && target.blur());
 element("time").onblur = enterTime;
 slider.oninput = () => update({ t: slider.valueAsNumber });
-slider.onpointerdown = ({ button }) => (isSliding = button === 0);
-window.onpointerup = window.onpointercancel = window.onblur = () => void (isSliding = false);
+slider.addEventListener("pointerdown", ({ button }) => (isSliding = button === 0));
+for (const type of ["pointerup", "pointercancel", "blur"]) window.addEventListener(type, () => (isSliding = false));
 
 document.onclick = ({ target }) => {
   const { event, time, person, run: trip } = target.closest("button")?.dataset ?? {};

@@ -18,10 +18,10 @@ function strip(...children) {
     update({ t: run.frameAt(start + clamp((clientX - left) / width, 0, 0.9999) * (end - start)).time });
   };
   let isPressed = false;
-  made.onpointerdown = (event) => (isPressed = event.pointerType === "mouse" && !event.target.matches(".mark"));
-  made.onpointerleave = () => (isPressed = false);
-  made.onpointermove = (event) => isPressed && event.buttons === 1 && seek(event);
-  made.onclick = (event) => event.target.matches(".mark") || seek(event);
+  made.addEventListener("pointerdown", (event) => (isPressed = event.pointerType === "mouse" && !event.target.matches(".mark")));
+  made.addEventListener("pointerleave", () => (isPressed = false));
+  made.addEventListener("pointermove", (event) => isPressed && event.buttons === 1 && seek(event));
+  made.addEventListener("click", (event) => event.target.matches(".mark") || seek(event));
   return made;
 }
 
