@@ -211,7 +211,8 @@ def test_keys_work_wherever_the_focus_is(visit, report):
     page["#time"].click()
     assert page.text("#play") == "Play" and "person" not in page.address()
     for typed, expected in (("0:02,5", 2.5), ("soon", 2.5), ("99 s", 5.9)):
-        page["#time"].send_keys(Keys.CONTROL, "a", Keys.NULL, typed, Keys.ENTER)
+        page.run("element('time').select()")
+        page["#time"].send_keys(typed, Keys.ENTER)
         assert page.time == expected
 
 

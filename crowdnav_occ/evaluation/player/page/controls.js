@@ -71,7 +71,10 @@ for (const [id, action] of Object.entries(BUTTONS)) element(id).onclick = action
 for (const id of ["speed", "window", "kind", "person"]) element(id).onchange = () => update({ [id]: chosen(id) });
 element("run")?.addEventListener("change", () => showRun(chosen("run")));
 element("follow").onchange = () => follow(element("follow").checked);
-element("time").onfocus = pause;
+element("time").onfocus = ({ target }) => {
+  pause();
+  target.select();
+};
 element("time").addEventListener("keydown", ({ key, target }) => key === "Enter" && target.blur());
 element("time").onblur = enterTime;
 slider.oninput = () => update({ t: slider.valueAsNumber });
