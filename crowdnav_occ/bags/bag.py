@@ -18,13 +18,15 @@ from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typest
 from rosbags.typesys.store import Typestore
 
 from crowdnav_occ.bags import mcap_file, ros1_file, sqlite_file
+from crowdnav_occ.bags.salvage.ros1 import SalvagedRos1
+from crowdnav_occ.bags.salvage.sqlite import SalvagedSqlite
 from crowdnav_occ.bags.storage import MAX_RECORD_BYTES, Entry, Storage, Topic, in_time_order
 from crowdnav_occ.errors import InputError, UnusableReading
 
-_FORMATS: dict[bytes, Callable[[Path], Storage]] = {
-    sqlite_file.MAGIC: sqlite_file.SqliteFile,
-    mcap_file.MAGIC: mcap_file.McapFile,
-    ros1_file.MAGIC: ros1_file.Ros1File,
+_Opener = Callable[[Path], Storage]
+_FORMATS: dict[bytes, tuple[_Opener, _Opener]] = {  # the library's reader, and what to do if that refuses the file
+    sqlite_file.MAGIC: (sqlite_file.SqliteFile, SalvagedSqlite),
+    ros1_file.MAGIC: (ros1_file.Ros1File, SalvagedRos1),
 }
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _SUFFIX = r"\.(db3|mcap|bag)(\.zstd|\.active)?"
@@ -112,12 +114,14 @@ class Bag:
             magic = file.read(16)
         if magic.startswith(_ZSTD) or Path(f"{path}-wal").exists():
             return self._open(self._unpack(path, compressed=magic.startswith(_ZSTD)))
-        for start, storage in _FORMATS.items():
+        for start, (intact, salvaged) in _FORMATS.items():
             if magic.startswith(start):
-                return storage(path)
-        if path == self.path:
+                with suppress(Exception):
+                    return intact(path)
+                return salvaged(path)
+        if path == self.path and not magic.startswith(mcap_file.MAGIC):
             raise InputError(f"{path}: {'not a sqlite3, MCAP or ROS 1 bag' if magic else 'the file is empty'}")
-        return mcap_file.McapFile(path)  # finds nothing and counts as damaged: a killed recorder's empty last file
+        return mcap_file.McapFile(path)  # a killed recorder's empty last file also ends here, and counts as damaged
 
     def _unpack(self, path: Path, compressed: bool) -> Path:
         """A plain copy of a compressed file, or of a database whose last messages are still in its write-ahead log."""

@@ -2,6 +2,8 @@
 
 import math
 import re
+from dataclasses import dataclass
+from types import SimpleNamespace
 
 from crowdnav_occ.bags.bag import Bag
 from crowdnav_occ.bags.topics import Topics
@@ -14,8 +16,26 @@ from crowdnav_occ.perception.sensing.transforms import Transform, TransformBuffe
 from crowdnav_occ.perception.sensing.twist_check import VELOCITY_SPAN, velocity_between
 from crowdnav_occ.settings import Settings
 
-ODOMETRY_SPACING = 0.035  # s; interpolating over this errs by under a millimetre, so closer samples are skipped
+SPACING = 0.045  # s; interpolating over this errs by about a millimetre, so closer samples are not decoded
 _MOST_SKIPPED = 10
+_MOST_STREAMS = 1000
+
+
+@dataclass
+class _Stream:
+    """One publisher's messages, of which last two stamps say how many to skip."""
+
+    stamp: float = math.nan
+    stride: int = 1
+    count: int = 0
+
+    def is_due(self) -> bool:
+        self.count += 1
+        return self.count >= self.stride
+
+    def decoded(self, stamp: float) -> None:
+        period = (stamp - self.stamp) / self.count
+        self.stamp, self.stride, self.count = stamp, min(int(SPACING / period), _MOST_SKIPPED) if period > 0 else 1, 0
 
 
 class RecordedPoses(PoseSource):
@@ -28,8 +48,9 @@ class RecordedPoses(PoseSource):
         super().__init__(transforms, lookup, settings.frames, settings.robot.lidar_mount)
         self._bag, self._topics = bag, topics
         self._routes: list[tuple[str, str]] = []
-        self._is_needed = re.compile(b"").search
-        self._skipped = self._to_skip = 0
+        self._streams: dict[tuple, _Stream] = {}
+        self._needed: set[str] = set()
+        self._every_frame, self._find_needed = True, re.compile(b"(?!)").findall
 
     def watch(self, lidar_frames: list[str], every_frame: bool) -> None:
         """Without `every_frame`, transform messages that name no link needed for a reading are not even decoded."""
@@ -40,25 +61,26 @@ class RecordedPoses(PoseSource):
             routes.append((self.odom_frame, self.child_frame))
         self._routes = [ends for ends in routes if ends[0] != ends[1] and self._are_related(*ends)]
         ancestors = self.transforms.ancestors
-        needed = {frame for ends in self._routes for frame in set(ancestors(ends[0])) ^ set(ancestors(ends[1]))}
-        pattern = b"" if every_frame else b"|".join(re.escape(frame.encode()) for frame in needed) or b"(?!)"
-        self._is_needed = re.compile(pattern).search
+        self._needed = {frame for ends in self._routes for frame in set(ancestors(ends[0])) ^ set(ancestors(ends[1]))}
+        pattern = b"|".join(re.escape(frame.encode()) for frame in sorted(self._needed)) or b"(?!)"
+        self._every_frame, self._find_needed = every_frame, re.compile(pattern).findall
 
     def take_in(self, topic: str, data: bytes) -> None:
         """One message of odometry or transforms."""
-        if topic != self._topics.odometry:
-            if self._is_needed(data):
-                add_transforms(self.transforms, self._bag.decode(topic, data))
-        elif self._skipped < self._to_skip:
-            self._skipped += 1
-        else:
-            message, stamps = self._bag.decode(topic, data), self.history.stamps
-            period = (stamp_of(message) - stamps[-1]) / (self._skipped + 1) if stamps else math.inf
-            self._skipped, self._to_skip = (
-                0,
-                min(int(ODOMETRY_SPACING / period) - 1, _MOST_SKIPPED) if period > 0 else 0,
-            )
-            self.add_odometry(stamp_of(message), message)
+        if topic == self._topics.odometry:
+            if (stream := self._stream(topic)).is_due():
+                message = self._bag.decode(topic, data)
+                stream.decoded(stamp_of(message))
+                self.add_odometry(stamp_of(message), message)
+        elif names := self._find_needed(data):
+            if (stream := self._stream(topic, len(data), *names)).is_due():
+                links = self._bag.decode(topic, data).transforms
+                needed = [link for link in links if link.child_frame_id.lstrip("/") in self._needed]
+                if needed:
+                    stream.decoded(stamp_of(needed[0]))
+                add_transforms(self.transforms, SimpleNamespace(transforms=links if self._every_frame else needed))
+        elif self._every_frame:
+            add_transforms(self.transforms, self._bag.decode(topic, data))
 
     def is_known(self, stamp: float) -> bool:
         """Whether waiting for later messages would change nothing about this stamp."""
@@ -92,6 +114,14 @@ class RecordedPoses(PoseSource):
         if odometry is None or self.moves_with_robot(frame):
             return self._base_from(frame, stamp)
         return Transform.planar(odometry.x, odometry.y, odometry.yaw).inverse() @ self.odom_from(frame, odometry, stamp)
+
+    def _stream(self, *key: object) -> _Stream:
+        """Publishers on one topic are told apart by the length of their messages, and the frames that they name."""
+        if key not in self._streams:
+            if len(self._streams) >= _MOST_STREAMS:
+                self._streams.clear()
+            self._streams[key] = _Stream()
+        return self._streams[key]
 
     def _from_tf(self, stamp: float, tolerance: float) -> Odometry:
         child = self.transforms.lookup(self.odom_frame, self.child_frame, stamp, tolerance)

@@ -1,161 +1,57 @@
-"""ROS 1 bags, format 2.0.
+"""ROS 1 bags, format 2.0, read by `rosbags`."""
 
-The reader in `rosbags` keeps an index entry for every message in memory, and refuses a file that was cut off.
-"""
-
-import bz2
-import re
-import struct
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from functools import partial
-from operator import itemgetter
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any
 
-import lz4.frame
+from rosbags.interfaces import Connection
+from rosbags.rosbag1.reader import ChunkInfo, Reader
 
-from crowdnav_occ.bags.storage import MAX_RECORD_BYTES, Entry, Storage, Topic, in_time_order
+from crowdnav_occ.bags.storage import Entry, Storage, in_time_order, topic_name
 
 MAGIC = b"#ROSBAG V2.0\n"
 
-_MESSAGE, _CHUNK, _CHUNK_INFO, _CONNECTION = b"\x02", b"\x05", b"\x06", b"\x07"
-_DAMAGE = (struct.error, KeyError, ValueError, EOFError, RuntimeError, OSError)
-_DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
-    b"none": bytes,
-    b"bz2": lambda data: bz2.BZ2Decompressor().decompress(data, MAX_RECORD_BYTES),
-    b"lz4": lambda data: lz4.frame.LZ4FrameDecompressor().decompress(data),
-}
-_uint32 = struct.Struct("<I").unpack_from
-_pair = struct.Struct("<II").unpack
-# A message's header with `conn` before `time`, as all common writers have it; twice as fast as parsing each field.
-_usual_message = re.compile(rb"(?:....op=\x02)?....conn=(....)(?:....op=\x02)?....time=(.{8})", re.DOTALL).fullmatch
 
-Header = dict[bytes, bytes]
+class _ChunkReader(Reader):
+    """Indexes a chunk when it is wanted. `Reader` indexes all on opening, in memory that grows with the bag."""
 
+    def read_chunk(self) -> Any:
+        return None
 
-class _Chunk(NamedTuple):
-    position: int
-    start: int
-    end: int
-    connections: frozenset[int]
+    def read_index_data(self, pos: int, indexes: Any) -> None:
+        return None
+
+    def entries(self, chunk: ChunkInfo, connections: list[Connection], start: int) -> list[Entry]:
+        assert self.bio
+        self.bio.seek(chunk.pos)
+        self.chunks, self.indexes = {chunk.pos: super().read_chunk()}, defaultdict(list)
+        for _ in chunk.connection_counts:
+            super().read_index_data(chunk.pos, self.indexes)
+        for index in self.indexes.values():
+            index.sort()
+        names = {connection.id: topic_name(connection.topic) for connection in connections}
+        return [(time, names[connection.id], data) for connection, time, data in self.messages(connections, start)]
 
 
 class Ros1File(Storage):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._connections: dict[int, Topic] = {}
-        self._chunks: list[_Chunk] = []
-        with path.open("rb") as file:
-            try:
-                self._read_index(file)
-            except _DAMAGE:
-                self.damaged = True
-                self._rebuild_index(file)
+        self._reader = self._kept_open(_ChunkReader(path))
+        topics = {
+            each.id: self._declare(each.topic, each.msgtype, "ros1", each.msgdef.data)
+            for each in self._reader.connections
+        }
+        for chunk in self._reader.chunk_infos:
+            self._cover(chunk.start_time, chunk.end_time - 1)
+            for key, count in chunk.connection_counts.items():
+                topics[key].count += count
 
     def entries(self, topics: Collection[str], start: int) -> Iterator[Entry]:
-        names = {key: topic.name for key, topic in self._connections.items() if topic.name in topics}
-        with self.path.open("rb") as file:
-
-            def load(chunk: _Chunk) -> list[Entry]:
-                messages = self._messages_in(file, chunk.position)
-                wanted = [(time, names[key], data) for time, key, data in messages if key in names and time >= start]
-                return sorted(wanted, key=itemgetter(0))
-
-            chunks = (chunk for chunk in self._chunks if chunk.end >= start and not chunk.connections.isdisjoint(names))
-            yield from in_time_order((chunk.start, partial(load, chunk)) for chunk in chunks)
-
-    def _read_index(self, file: BinaryIO) -> None:
-        file.seek(len(MAGIC))
-        header, _ = _read_record(file)
-        (position,) = struct.unpack("<Q", header[b"index_pos"])
-        if not position:
-            raise EOFError
-        file.seek(position)
-        chunks = []
-        for _ in range(_uint32(header[b"conn_count"])[0] + _uint32(header[b"chunk_count"])[0]):
-            fields, data = _read_record(file)
-            if fields[b"op"] == _CONNECTION:
-                self._connect(fields, data)
-            elif fields[b"op"] == _CHUNK_INFO:
-                (position,) = struct.unpack("<Q", fields[b"chunk_pos"])
-                counts = dict(struct.iter_unpack("<II", data))
-                chunks.append((position, _time(fields[b"start_time"]), _time(fields[b"end_time"]), counts))
-        if len(chunks) != _uint32(header[b"chunk_count"])[0]:
-            raise EOFError
-        for chunk in chunks:
-            self._add_chunk(*chunk)
-
-    def _rebuild_index(self, file: BinaryIO) -> None:
-        position = len(MAGIC)
-        try:
-            while True:
-                file.seek(position)
-                header, _ = _read_record(file)
-                following = file.tell()
-                if header[b"op"] == _CHUNK and (messages := list(self._messages_in(file, position))):
-                    times, keys, _ = zip(*messages, strict=True)
-                    self._add_chunk(position, min(times), max(times), Counter(keys))
-                position = following
-        except _DAMAGE:
-            return  # the end of what was written
-
-    def _add_chunk(self, position: int, start: int, end: int, counts: dict[int, int]) -> None:
-        if counts:
-            self._chunks.append(_Chunk(position, start, end, frozenset(counts)))
-            self._cover(start, end)
-        for key in counts.keys() & self._connections.keys():
-            self._connections[key].count += counts[key]
-
-    def _connect(self, header: Header, data: bytes) -> None:
-        details = _fields(data)
-        text = (header[b"topic"], details[b"type"], b"ros1", details[b"message_definition"])
-        self._connections[_uint32(header[b"conn"])[0]] = self._declare(*(x.decode(errors="replace") for x in text))
-
-    def _messages_in(self, file: BinaryIO, position: int) -> Iterator[tuple[int, int, bytes]]:
-        """A chunk's (time, connection, data), as far as they are whole."""
-        try:
-            file.seek(position)
-            header, packed = _read_record(file)
-            # A recorder fills in the size when it finishes a chunk, so one that was killed leaves it at 0.
-            chunk = _DECOMPRESSORS[header[b"compression"]](packed or file.read(MAX_RECORD_BYTES // 16))
-            at, size = 0, len(chunk)
-            while at < size:
-                data_start = at + 8 + _uint32(chunk, at)[0]
-                fields, at = chunk[at + 4 : data_start - 4], data_start + _uint32(chunk, data_start - 4)[0]
-                if at > size:
-                    raise EOFError
-                if usual := _usual_message(fields):
-                    yield _time(usual[2]), _uint32(usual[1])[0], chunk[data_start:at]
-                elif (header := _fields(fields))[b"op"] == _MESSAGE:
-                    yield _time(header[b"time"]), _uint32(header[b"conn"])[0], chunk[data_start:at]
-                elif header[b"op"] == _CONNECTION:
-                    self._connect(header, chunk[data_start:at])
-        except _DAMAGE:
-            self.damaged = True
-
-
-def _read_record(file: BinaryIO) -> tuple[Header, bytes]:
-    """The next record. Its data falls short at the end of a file that was cut off."""
-
-    def block() -> bytes:
-        (size,) = _uint32(file.read(4))
-        if size > MAX_RECORD_BYTES:
-            raise ValueError
-        return file.read(size)
-
-    return _fields(block()), block()
-
-
-def _fields(data: bytes) -> Header:
-    fields, at = {}, 0
-    while at < len(data):
-        end = at + 4 + _uint32(data, at)[0]
-        name, value = data[at + 4 : end].split(b"=", 1)
-        fields[name], at = value, end
-    return fields
-
-
-def _time(field: bytes) -> int:
-    seconds, nanoseconds = _pair(field)
-    return seconds * 10**9 + nanoseconds
+        wanted = [connection for connection in self._reader.connections if topic_name(connection.topic) in topics]
+        return in_time_order(
+            (chunk.start_time, partial(self._unless_damaged, self._reader.entries, chunk, wanted, start))
+            for chunk in self._reader.chunk_infos
+            if chunk.end_time > start and any(connection.id in chunk.connection_counts for connection in wanted)
+        )

@@ -1,10 +1,13 @@
 """What every bag file format provides."""
 
 import heapq
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 END_OF_TIME = 2**63 - 1
 MAX_RECORD_BYTES = 2**30  # of one message or chunk; the largest lidar frames are a few tens of megabytes
@@ -49,6 +52,25 @@ class Storage(ABC):
 
     def _cover(self, start: int, end: int) -> None:
         self.start, self.end = min(self.start, start), max(self.end, end)
+
+    def _kept_open(self, reader: Any) -> Any:
+        """One of `rosbags`' readers, open for as long as this object lives. Raises if the library refuses the file."""
+        reader.open()
+        weakref.finalize(self, reader.close)
+        return reader
+
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
+        """On broken bytes the libraries and their decompressors raise anything from AssertionError to MemoryError."""
+        try:
+            yield
+        except Exception:
+            self.damaged = True
+
+    def _unless_damaged(self, load: Callable[..., list[Any]], *arguments: Any) -> list[Any]:
+        with self._noting_damage():
+            return load(*arguments)
+        return []
 
 
 def in_time_order(parts: Iterable[tuple[int, Callable[[], Iterable[Entry]]]]) -> Iterator[Entry]:

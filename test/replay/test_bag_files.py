@@ -168,3 +168,9 @@ def test_a_file_that_is_no_bag(tmp_path, content, cause):
 def test_overlapping_parts_merge_in_order(parts):
     loaders = [(times[0], lambda times=times: [(time, "/a", b"") for time in times]) for times in parts]
     assert [entry[0] for entry in in_time_order(loaders)] == sorted(time for times in parts for time in times)
+
+
+@pytest.mark.parametrize("storage", ["sqlite3", "ros1"])
+def test_an_intact_file_needs_no_salvage(tmp_path, storage):
+    bag = made.write_bag(tmp_path / "run", made.drive(0.3), storage).rename(tmp_path / "100% #1?")
+    assert all("salvage" not in type(file).__module__ for file in Bag(bag)._files.values())
