@@ -1,5 +1,6 @@
 """Where the robot, its lidars and any other frame are, from odometry and TF. The nodes and replay both ask here."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from pydantic import Field
 from crowdnav_occ.config import Config
 from crowdnav_occ.datatypes import Cloud, Mount, Odometry, Scan
 from crowdnav_occ.errors import UnusableReading
+from crowdnav_occ.perception.sensing.beam_order import BeamOrder
 from crowdnav_occ.perception.sensing.messages import Message, frame_of, odometry_from, pose_from
 from crowdnav_occ.perception.sensing.odometry import OdometryHistory
 from crowdnav_occ.perception.sensing.transforms import IDENTITY, Transform, TransformBuffer, TransformError
@@ -55,6 +57,7 @@ class PoseSource:
         self.newest: Odometry | None = None
         self._height = 0.0  # of the base in the odometry frame
         self._found_for: tuple[str, str, int, int] | None = None
+        self._beam_orders: dict[str, BeamOrder] = defaultdict(BeamOrder)
         self._last_mounts: dict[str, tuple[Transform, Mount]] = {}
 
     def follow(self, odom_frame: str, child_frame: str) -> None:
@@ -116,10 +119,13 @@ class PoseSource:
         return self._last_mounts[frame][1]
 
     def placed(self, reading: Scan | Cloud, frame: str, stamp: float) -> Scan | Cloud:
-        """A reading that came in `frame`, with its mount. `stamp` is its own, on the odometry's clock."""
+        """A reading that came in `frame`, with its mount and its beams' order. `stamp` is on the odometry's clock."""
         if not self.is_fixed(frame):
             self.lidar_frames.add(frame)
-            return replace(reading, mount=self.mount(frame, stamp))
+            reading = replace(reading, mount=self.mount(frame, stamp))
+            if isinstance(reading, Scan) and reading.time_increment > 0 and self.odom_frame:
+                return self._beam_orders[reading.name].corrected(reading, self.odometry(stamp))
+            return reading
         if isinstance(reading, Scan):
             raise UnusableReading(f"the scan is in the frame {frame!r}, which does not move with the robot")
         # Such a cloud no longer says where it was seen from, so it is cast from the robot.
@@ -153,9 +159,12 @@ class PoseSource:
         body = self._body(child)
         if named := [name for name in self.transforms.frames if is_base(name) and not body.isdisjoint(ancestors(name))]:
             return min(named, key=lambda name: (len(ancestors(name)), name))
+        if self._configured_mount(child):
+            return "base_link"
+        if not self.odom_frame:
+            return child
         # The root of the robot's description, whatever it is called.
-        root = next((name for name in reversed(ancestors(child, static=True)) if name in body), child)
-        return "base_link" if root == child and self._configured_mount(child) else root
+        return next(name for name in reversed(ancestors(child, static=True)) if name in body)
 
     def _body(self, frame: str) -> set[str]:
         """A frame on the robot, and those above it as far as the first that is fixed in the world."""
