@@ -2,7 +2,7 @@
 # With a 3D lidar, set ros.lidar to points.
 robot:
   drive: differential
-  radius: 0.34
+  footprint: [[0.254, 0.215], [-0.254, 0.215], [-0.254, -0.215], [0.254, -0.215]]
   max_speed: 2.0
   max_reverse_speed: 0.3
   max_turn_rate: 4.0

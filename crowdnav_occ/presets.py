@@ -58,7 +58,8 @@ def preset_names() -> list[str]:
 def read_robot(preset_or_yaml: str) -> dict[str, Any]:
     """A preset's values, or a YAML file's laid over the preset that its `preset` key names."""
     if preset_or_yaml in preset_names():
-        return read_yaml(shipped("config") / f"{preset_or_yaml}.yaml")
+        values = read_yaml(shipped("config") / f"{preset_or_yaml}.yaml")
+        return merge(read_robot(values.pop("preset")), values) if "preset" in values else values
     path, presets = Path(preset_or_yaml).expanduser(), ", ".join(preset_names())
     if not path.exists():
         raise InputError(f"robot {preset_or_yaml!r} is neither a file nor one of the presets {presets}")

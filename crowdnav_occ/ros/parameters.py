@@ -1,5 +1,6 @@
 """The settings as ROS parameters, named `group.key`. Topics are left to remapping."""
 
+import json
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -71,6 +72,8 @@ def _declaration(name: str, field: FieldInfo, value: Any, live: bool) -> tuple[s
         descriptor.floating_point_range = [FloatingPointRange(from_value=float(low), to_value=float(high))]
     if isinstance(value, tuple | list) and value and all(isinstance(item, float) for item in value):
         value = list(value)
+    elif isinstance(value, tuple | dict):  # a footprint in Nav2's form, as no parameter can hold a list of lists
+        value = json.dumps(value)
     elif not isinstance(value, bool | int | float | None):
         value = str(value)
     return name, value, descriptor

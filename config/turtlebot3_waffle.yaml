@@ -1,0 +1,15 @@
+# TurtleBot 3 Waffle or Waffle Pi on Jazzy. On Humble, set ros.stamped_commands to false.
+robot:
+  drive: differential
+  footprint: [[0.08, 0.155], [-0.205, 0.155], [-0.205, -0.155], [0.08, -0.155]]  # the origin is on the axle
+  max_speed: 0.26
+  max_reverse_speed: 0.1
+  max_turn_rate: 1.82
+  max_acceleration: 1.0
+  max_turn_acceleration: 3.2
+  command_delay: 0.25  # its lidar takes 0.2 s over a scan
+perception:
+  zero_is_no_return: true  # as the LDS drivers report open space
+ros:
+  lidar: scan
+  stamped_commands: true
