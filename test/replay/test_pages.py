@@ -129,7 +129,7 @@ def long_run(tmp_path_factory):
     for index in range(1, 6000):
         people, more = [{"y": 3, "x": index / 1000, "vx": 0.5, "hidden": 1000 <= index <= 1005}], {}
         if index == 5555:
-            people.append({"id": 9, "x": 1.2})
+            people.append({"id": 9, "x": 1.2, "probability": 0.8})
             more = {"status": f"guard: {HOSTILE}", "wanted": Command(1.0), "cause": (1.0, 0.0)}
         playback.add(frame_at(index / 5, *people, lidars=(0, None), goal=(3, 0), **more))
     path = tmp_path_factory.mktemp("pages") / "long.html"
@@ -303,7 +303,9 @@ def test_a_long_run_is_charted_whole_with_its_one_scan_values(visit, long_run):
     assert lowest == pytest.approx(5555 / 6000, abs=0.01)
     page[".mark"].click()
     assert (page.time, page.text("#wanted")) == (1111, "1.00 m/s, 0.00 rad/s")
-    assert "gap 0.05 m" in page.text("#person-now") and "no reading from 1 of 2 lidars" in page.text("#scan")
+    assert "gap 0.05 m; 80% likely a person" in page.text(
+        "#person-now"
+    ) and "no reading from 1 of 2 lidars" in page.text("#scan")
     assert page.text("#status") == f"guard: {HOSTILE}" and page.run("return document.images.length") == 0
     page["#person [value='1']"].click()
     assert "Hidden once: 200.0 to 201.0 s." in page.text("#person-story")

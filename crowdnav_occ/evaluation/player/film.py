@@ -129,7 +129,7 @@ def _pack_tracks(
         gap = gap_to_disc(footprint, sweep, track.x, track.y, float(track.radius))
         _put(tracks[row, 0], track.x - sweep.x, track.y - sweep.y, float(track.radius))
         _put(tracks[row, 1], track.vx, track.vy, track.hidden)
-        _put(tracks[row, 2], gap, float(track.person), 1.0 * (track.hidden > HIDDEN_AFTER))
+        _put(tracks[row, 2], gap, float(track.probability), 1.0 * (track.hidden > HIDDEN_AFTER))
         for point in range(_FORECAST_POINTS):
             step = 2 * point + 1
             _put(tracks[row, 3 + point], track.dx[step], track.dy[step], track.sigma[step])

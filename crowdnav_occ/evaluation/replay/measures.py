@@ -13,9 +13,9 @@ from crowdnav_occ.evaluation.frames import Frame
 from crowdnav_occ.evaluation.player.events import Event, Events
 from crowdnav_occ.evaluation.player.playback import Playback
 from crowdnav_occ.evaluation.player.wording import described
-from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.sensing.sweep import free_beyond
-from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
+from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD, Track
 
 HORIZONS = (0.5, 1.0, 2.0, 3.0)  # s
 FORECAST_SPACING = 0.5  # s between the forecasts that are scored; closer ones say much the same
@@ -79,7 +79,7 @@ def _score(forecasts: NDArray[Any], tracks: NDArray[Any], step: int, late: float
 
 
 @kernel
-def _is_seen(track: Record) -> bool:
+def _is_seen(track: Track) -> bool:
     return track.person != 0 and track.hidden == 0
 
 
