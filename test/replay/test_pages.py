@@ -303,9 +303,8 @@ def test_a_long_run_is_charted_whole_with_its_one_scan_values(visit, long_run):
     assert lowest == pytest.approx(5555 / 6000, abs=0.01)
     page[".mark"].click()
     assert (page.time, page.text("#wanted")) == (1111, "1.00 m/s, 0.00 rad/s")
-    assert "gap 0.05 m; 80% likely a person" in page.text(
-        "#person-now"
-    ) and "no reading from 1 of 2 lidars" in page.text("#scan")
+    assert "gap 0.05 m; 80% likely a person" in page.text("#person-now")
+    assert "no reading from 1 of 2 lidars" in page.text("#scan")
     assert page.text("#status") == f"guard: {HOSTILE}" and page.run("return document.images.length") == 0
     page["#person [value='1']"].click()
     assert "Hidden once: 200.0 to 201.0 s." in page.text("#person-story")

@@ -24,7 +24,8 @@ def _goal(summary: Summary) -> Headline:
     if not summary["has_odometry"]:
         return Headline("Goal", "None", "The policy needs odometry to drive.")
     if not goals["count"]:
-        return Headline("Goal", "None", "Give one with --goal X Y to see what the policy would do.")
+        unused = f"None on {goals['source']} applied to a scan. " if goals["source"] else ""
+        return Headline("Goal", "None", f"{unused}Give one with --goal X Y to see what the policy would do.")
     last = goals["latest"][-1]
     origin = f"({last['x']:.1f}, {last['y']:.1f}), from {goals['source']} at {last['given']:.1f} s."
     if last["reached"] is None:
@@ -34,7 +35,8 @@ def _goal(summary: Summary) -> Headline:
         verdict, time = f"Reached at {last['reached']:.1f} s", last["reached"]
     if goals["count"] == 1:
         return Headline("Goal", verdict, origin, time)
-    return Headline("Goals", f"{goals['reached']} of {goals['count']} reached", f"The last: {origin} {verdict}.", time)
+    origin += "" if last["reached"] is None else f" {verdict}."
+    return Headline("Goals", f"{goals['reached']} of {goals['count']} reached", f"The last was {origin}", time)
 
 
 def _closest_approach(summary: Summary) -> Headline:

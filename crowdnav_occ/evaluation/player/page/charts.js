@@ -11,22 +11,26 @@ const CHARTS = [
 const INSET = 3; // px above and below the values
 const BREAK = 1; // s without a scan, across which a line is not drawn
 
-// The selected person's charts come from the frames, and break off while the person is hidden.
+// The selected person's charts span their own time. They come from the frames, and break off while the person is hidden.
 function chartsOf(person) {
-  const frames = run.frames.filter(({ ids }) => ids.includes(person));
+  const [frames, { first, last }] = [run.framesWith(person), run.storyOf(person)];
   const tracks = frames.map((frame) => personIn(frame, person));
   const times = frames.map(({ time }) => time);
   return Object.entries({ gap: "gap, m", speed: "speed, m/s" }).map(([name, title]) => ({
-    title: `Person ${person}: ${title}`,
+    title: `Person ${person}, from ${first.toFixed(1)} to ${seconds(last)}: ${title}`,
+    start: first,
+    end: Math.max(last, first + 0.1),
     lines: [{ colour: "person", times, values: tracks.map((track) => (track.hidden ? NaN : track[name])), longest: Infinity }],
   }));
 }
 
-function chartsOfRun() {
+function chartsOfRun(start, end) {
   const { time } = run.series;
   const longest = Math.max(BREAK, (8 * (run.end - run.start)) / time.length);
   return CHARTS.map(({ title, lines }) => ({
     title,
+    start,
+    end,
     lines: Object.entries(lines)
       .filter(([name]) => run.series[name])
       .map(([name, [colour, label]]) => ({ colour, label, times: time, values: run.series[name], longest })),
@@ -47,12 +51,12 @@ function piecesOf({ times, values, longest }, start, end, width) {
   return pieces;
 }
 
-function drawChart({ title, lines }, start, end) {
+function drawChart({ title, lines, start, end }) {
   const canvas = make("canvas", { role: "img", ariaLabel: title });
   const keys = lines.filter(() => lines.length > 1).map(({ colour, label }) => {
     return make("span", {}, make("i", { className: "line", style: `color: ${COLOURS[colour]}` }), label);
   });
-  const figure = element("charts").appendChild(make("figure", {}, make("figcaption", {}, title, ...keys), strip(canvas)));
+  const figure = element("charts").appendChild(make("figure", {}, make("figcaption", {}, title, ...keys), strip(start, end, canvas)));
   const [context, width, height] = [freshContext(canvas), canvas.clientWidth, canvas.clientHeight];
   const drawn = lines.map((line) => piecesOf(line, start, end, width - 1));
   const [low, high] = drawn.flat(2).reduce(([low, high], each) => [Math.min(low, each.low), Math.max(high, each.high)], [0, 0]);
@@ -76,17 +80,17 @@ function drawChart({ title, lines }, start, end) {
 }
 
 const drawCharts = whenChanged((run, person, start, end) => {
-  const charts = [...(person === null ? [] : chartsOf(person)), ...chartsOfRun()];
+  const charts = [...(person === null ? [] : chartsOf(person)), ...chartsOfRun(start, end)];
   const box = element("charts");
   box.style.minHeight = `${box.offsetHeight}px`; // or the page would scroll while the box is empty
   box.replaceChildren();
-  for (const chart of charts) if (chart.lines.some(({ values }) => values.some(Boolean))) drawChart(chart, start, end);
+  for (const chart of charts) if (chart.lines.some(({ values }) => values.some(Boolean))) drawChart(chart);
   box.style.minHeight = "";
 });
 
 drawers.push(() => {
-  const [start, end] = axis();
-  drawCharts(run, state.person, start, end, element("charts").clientWidth, devicePixelRatio);
-  const playhead = `min(${(100 * (state.t - start)) / (end - start)}%, 100% - 1.5px)`;
-  for (const { style } of document.querySelectorAll(".strip")) style.setProperty("--playhead", playhead);
+  drawCharts(run, state.person, ...axis(), element("charts").clientWidth, devicePixelRatio);
+  for (const { start, end, style } of document.querySelectorAll(".strip")) {
+    style.setProperty("--playhead", (state.t - start) / (end - start));
+  }
 });

@@ -1,6 +1,6 @@
 // One frame from above, with the odometry frame's x to the right and y up.
 
-const TRAIL_FRAMES = 600;
+const TRAIL = 60; // s
 const DASHES = [5, 5];
 
 class MapView {
@@ -21,7 +21,7 @@ class MapView {
     const scans = scansOf(frame);
     for (const { free } of scans) this.line(free, "free");
     this.scenery(run.sceneries.findLast(({ time }) => time <= frame.time + 0.01));
-    this.line(run.frames.slice(Math.max(index - TRAIL_FRAMES, 0), index + 1).map(({ pose }) => pose), "robot", 1.5);
+    this.line(run.frames.slice(run.indexAt(frame.time - TRAIL), index + 1).map(({ pose }) => pose), "robot", 1.5);
     this.line(rowsOf(frame, "route", 2).map(([place]) => place), "route", 1.5);
     if (frame.goal) {
       this.circle(frame.goal, 0.25, "route", 2);
@@ -44,9 +44,7 @@ class MapView {
   // Someone who is followed but absent is looked for where their track began or ended.
   centreAt(frame) {
     if (state.x !== null) return [state.x, state.y];
-    if (!state.follow) return frame.pose;
-    const theirs = run.frames.filter(({ ids }) => ids.includes(state.person));
-    const nearest = theirs.findLast(({ time }) => time <= frame.time) ?? theirs[0];
+    const nearest = state.follow && run.frameWith(state.person, frame.time);
     return nearest ? personIn(nearest, state.person).place : frame.pose;
   }
 

@@ -28,11 +28,14 @@ const drawChoices = whenChanged((ids, selected) => {
 const drawStory = whenChanged((run, person) => {
   const story = run.storyOf(person);
   if (!story) return element("person-story").replaceChildren();
-  const link = (time, text = seconds(time)) => make("button", { className: "jump", onclick: () => jumpTo({ time, person }) }, text);
+  const link = (first, last = first) => {
+    const onclick = () => jumpTo({ time: run.frameWith(person, first)?.time ?? first, person });
+    return make("button", { className: "jump", onclick }, last > first ? `${first.toFixed(1)} to ${seconds(last)}` : seconds(first));
+  };
   const parts = ["Tracked from ", link(story.first), " to ", link(story.last), ". "];
   if (story.gap !== null) parts.push(`Least gap ${fixed(story.gap)} m, at `, link(story.closest), ". ");
   parts.push(story.spells ? `Hidden ${story.spells === 1 ? "once" : `${story.spells} times`}: ` : "Never hidden");
-  story.hidden.forEach(([first, last], place) => parts.push(place ? ", " : "", link(first, `${first.toFixed(1)} to ${seconds(last)}`)));
+  story.hidden.forEach((spell, place) => parts.push(place ? ", " : "", link(...spell)));
   element("person-story").replaceChildren(...parts, story.spells > story.hidden.length ? ", and more." : ".");
 });
 

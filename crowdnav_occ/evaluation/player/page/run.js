@@ -70,6 +70,16 @@ class Run {
     return this.frames[this.indexAt(time)];
   }
 
+  framesWith(id) {
+    return this.frames.filter(({ ids }) => ids.includes(id));
+  }
+
+  // The nearest to `time`. A thinned run may have none.
+  frameWith(id, time) {
+    const apart = (frame) => Math.abs(frame.time - time);
+    return this.framesWith(id).reduce((best, frame) => (best && apart(best) <= apart(frame) ? best : frame), null);
+  }
+
   storyOf(id) {
     if (!this.people[id]) return undefined;
     const [first, last, gap, closest, spells, hidden] = this.people[id];

@@ -10,11 +10,11 @@ function axis() {
   return [start, start + state.window];
 }
 
-// A box along the axis. A click or a tap moves the time, and so does dragging the mouse; scrolling by touch does not.
-function strip(...children) {
-  const made = make("div", { className: "strip" }, ...children);
+// A box from one time to another. A click or a tap moves the time, and so does dragging the mouse; scrolling by touch does not.
+function strip(start, end, ...children) {
+  const made = make("div", { className: "strip", start, end }, ...children);
   const seek = ({ clientX }) => {
-    const [[start, end], { left, width }] = [axis(), made.getBoundingClientRect()];
+    const { left, width } = made.getBoundingClientRect();
     update({ t: run.frameAt(start + clamp((clientX - left) / width, 0, 0.9999) * (end - start)).time });
   };
   let isPressed = false;
@@ -32,7 +32,7 @@ const drawLanes = whenChanged((run, start, end) => {
     Object.assign(box.style, { left: `min(${percent(first - start)}, 100% - 5px)`, width: percent(last - first) });
     return [box];
   };
-  const lane = (label, boxes) => make("div", { className: "lane" }, make("span", {}, label), strip(...boxes));
+  const lane = (label, boxes) => make("div", { className: "lane" }, make("span", {}, label), strip(start, end, ...boxes));
   const marksOf = (kind) =>
     run.events.flatMap((event, index) => {
       if (event.kind !== kind.name) return [];
