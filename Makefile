@@ -14,7 +14,7 @@ $(VENV)/.compiled: $(INSTALLED) $(shell find crowdnav_occ -name '*.py')
 	$(BIN)/python -c "import crowdnav_occ as c, crowdnav_occ.sim.world as w; w.World(w.Scenario()).obey(c.Command())"
 	touch $@
 
-$(INSTALLED): setup.py tools/ros_wheels/requirements.txt
+$(INSTALLED): setup.py tools/ros_wheels/requirements.txt $(wildcard tools/ros_wheels/*_msgs/*/*)
 	@if ls $(VENV)/.installed-* 2>/dev/null | grep -qvx '$@'; then \
 		echo "$(VENV) was made for another ROS set-up: remove it, or pass VENV=another/folder"; exit 1; fi
 ifdef ROS_DISTRO

@@ -51,6 +51,7 @@ setup(
         "platformdirs",
         "pointcloud2",
         "pydantic>=2.5",
+        "pyyaml",
         "rosbags>=0.11",
         "ruamel.yaml>=0.17",
         "scipy>=1.11",

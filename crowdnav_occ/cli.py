@@ -10,6 +10,7 @@ from crowdnav_occ.errors import InputError
 
 COMMANDS = {
     "up": "start the nodes without ros2 launch",
+    "nav2": "fit a Nav2 parameter file to the robot, or serve Nav2's follow_path",
     "demo": "let the nodes drive through a simulated crowd, and record it",
     "feed": "stand in for a robot with the simulator or a bag",
     "gazebo": "stand in for a robot with a crowd world in Gazebo",

@@ -26,6 +26,7 @@ class Topics(Config):
     path: str = Field(default="path", description="nav_msgs/Path")
     detections: str = Field(default="detections", description="geometry_msgs/PoseArray")
     emergency_stop: str = Field(default="emergency_stop", description="std_msgs/Bool")
+    speed_limit: str = Field(default="speed_limit", description="nav2_msgs/SpeedLimit")
     cmd_vel: str = Field(default="cmd_vel", description="geometry_msgs/Twist or TwistStamped")
 
     @field_validator("*", mode="before")

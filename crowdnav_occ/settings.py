@@ -60,6 +60,14 @@ class RosConfig(Config):
     )
     external_detections: bool = Field(default=False, description="track the `detections` topic's people instead")
     use_planner: bool = Field(default=False, description="ask Nav2's planner server for a path to each goal")
+    nav2_controller: bool = Field(default=False, description="take paths from Nav2 alone; nav2.launch.py sets it")
+    fault_patience: float = Field(
+        default=10.0, ge=0, description="s that Nav2's path is kept while a fault holds the robot"
+    )
+    keep_out_mask: str = Field(default="", description="an OccupancyGrid topic, whose cells of 100 are never entered")
+    costmap_filters: tuple[str, ...] = Field(
+        default=(), description="the filter_info topics of the Nav2 keep-out and speed masks to obey"
+    )
     autostart: bool = Field(default=True, description="the policy node configures and activates itself")
 
 
@@ -84,7 +92,8 @@ class Settings(NavigatorConfig):
     def sandboxed(self) -> "Settings":
         """For a simulated or replayed robot, which has the same limits but none of the real one's equipment."""
         plain = {"lidar": "either", "use_arrival_time": False, "external_detections": False, "use_planner": False}
-        changes = {"robot": {"lidar_mount": Robot().lidar_mount}, "ros": plain}
+        mapless = {"nav2_controller": False, "keep_out_mask": "", "costmap_filters": ()}
+        changes = {"robot": {"lidar_mount": Robot().lidar_mount}, "ros": plain | mapless}
         return self.updated(changes | {"topics": {"scan": "scan", "points": "points"}, "frames": {"base": ""}})
 
 

@@ -11,9 +11,11 @@ def generate_launch_description() -> LaunchDescription:
         [
             DeclareLaunchArgument("place", default_value="plaza", description="or corridor, lobby, rooms, benchmark"),
             DeclareLaunchArgument("people", default_value="20"),
+            DeclareLaunchArgument("site", default_value="", description="a map's YAML, to use as the place"),
+            DeclareLaunchArgument("lidars", default_value="1", description="or 2, on opposite corners"),
             DeclareLaunchArgument("seed", default_value="0"),
             DeclareLaunchArgument("then", default_value="stay", description="after the first goal: stay or exit"),
             *stack(sandbox=True),
-            command("simulator", "feed", "sim", *options("robot", "place", "people", "seed", "then")),
+            command("simulator", "feed", "sim", *options("robot", "place", "people", "site", "lidars", "seed", "then")),
         ]
     )

@@ -16,15 +16,19 @@ if TYPE_CHECKING:
 
 
 class Episode(Config):
-    place: str = Field(default="plaza", description="plaza, corridor, lobby, rooms or benchmark")
+    place: str = Field(default="plaza", description="plaza, corridor, lobby, rooms, narrow or benchmark")
     people: int = Field(default=20, description="how many")
+    site: Path | None = Field(default=None, description="a YAML scene or map_server map, to use as the place")
+    lidars: int = Field(default=1, ge=1, le=2, description="1, or 2 of 270 degrees on opposite corners")
     seed: int = Field(default=0, ge=0, lt=2**31, description="chooses the scene")
 
     def world(self, robot: "Robot") -> "World":
+        from crowdnav_occ.sim.hardware import corner_lidars
         from crowdnav_occ.sim.scenario import Scenario
         from crowdnav_occ.sim.world import World
 
-        scenario = Scenario(hardware="wheeled", robot=robot).updated({"place": self.place, "people": self.people})
+        scenario = Scenario(hardware="wheeled", robot=robot, lidar=corner_lidars(robot) if self.lidars == 2 else None)
+        scenario = scenario.updated({"place": self.place, "people": self.people, "site": self.site})
         return World(scenario, seed=self.seed)
 
 

@@ -1,24 +1,64 @@
-"""`crowdnav-occ rviz`: RViz with the shipped view, pointed at the robot's topics."""
+"""`crowdnav-occ rviz`: RViz with the shipped view, pointed at the robot's topics and frames."""
 
 import argparse
-import os
 import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from ruamel.yaml import YAML
 
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.paths import shipped
-from crowdnav_occ.presets import Topics, read_robot
-from crowdnav_occ.ros.process import add_robot_argument, add_ros_arguments, prepare_ros
+from crowdnav_occ.ros.process import add_robot_argument, add_ros_arguments, prepare_ros, ros_session
+from crowdnav_occ.ros.tools.view import VIEW, fitted_view
+
+_DISCOVERY = 10.0  # s to wait for odometry, which names the frames
+_SETTLING = 1.5  # s more for TF and a map
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_robot_argument(parser)
     parser.add_argument("--sandbox", action="store_true", help="watch `up --sandbox`")
+    parser.add_argument("--fixed-frame", help="in which goals are sent (default: the map's, or else the odometry's)")
+    parser.add_argument("--nav2", action="store_true", help="add Nav2's panel and goal tool")
     add_ros_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> None:
-    topics = Topics().updated(read_robot(args.robot).get("topics") or {})
+def run(args: argparse.Namespace) -> int:
+    from crowdnav_occ.settings import load_settings
+
+    settings = load_settings(args.robot)
+    settings = settings.sandboxed() if args.sandbox else settings
     if (program := shutil.which("rviz2")) is None:
         raise InputError("rviz2 is not installed")
-    arguments = prepare_ros(args.ros_args, topics, args.sandbox)
-    os.execv(program, [program, "-d", str(shipped("rviz") / "crowdnav.rviz"), *arguments])
+    with (
+        ros_session(args.ros_args, settings.topics, args.sandbox) as is_interrupted,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        from rclpy.executors import SingleThreadedExecutor
+
+        from crowdnav_occ.ros.tools.viewer import Viewer
+
+        viewer, executor = Viewer(settings.robot.lidar_mount), SingleThreadedExecutor()
+        executor.add_node(viewer)
+        deadline = time.monotonic() + (0 if args.sandbox else _DISCOVERY)  # a sandbox's frames are always the same
+        while time.monotonic() < deadline:
+            executor.spin_once()
+            deadline = min(deadline, time.monotonic() + _SETTLING) if viewer.odometry else deadline
+        odom, base = viewer.frames
+        if not (viewer.odometry or args.sandbox):
+            viewer.get_logger().warning(
+                f"no odometry on {viewer.resolve_topic_name('odom')}: assuming {odom} and {base}"
+            )
+        view = fitted_view(args.fixed_frame or viewer.map_frame or odom, base, list(settings.lidar_topics), args.nav2)
+        YAML().dump(view, file := Path(folder, "crowdnav.rviz"))
+        rules = ["-r", f"/tf:={VIEW}/tf"] if viewer.complete_tf() else []
+        arguments = prepare_ros([*rules, *args.ros_args], settings.topics, args.sandbox)
+        with subprocess.Popen([program, "-d", file, *arguments]) as rviz:
+            try:
+                while rviz.poll() is None and not is_interrupted():
+                    executor.spin_once()
+            finally:
+                rviz.terminate()
+        return int(rviz.returncode != 0 and not is_interrupted())

@@ -22,12 +22,14 @@ class Base:
         self._kind = TwistStamped if config.stamped_commands else Twist
         self._publisher = node.create_publisher(self._kind, "cmd_vel", RELIABLE)
         self._parting = 0  # stop commands still to send
+        # Nav2's behaviours take the topic over at once, and a stream of stops would fight them.
+        self._stops = 2 if config.nav2_controller else round(PARTING_SECONDS * config.command_rate)
         self.command = STOP
 
     def send(self, command: Command, engaged: bool) -> None:
         self.command = command if engaged else STOP
         if engaged:
-            self._parting = round(PARTING_SECONDS * self._config.command_rate)
+            self._parting = self._stops
         elif self._parting:
             self._parting -= 1
         else:

@@ -9,11 +9,11 @@ from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
 
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.perception.sensing.messages import frame_of, pose_from, positions_from
+from crowdnav_occ.perception.sensing.messages import frame_of, pose_from
 from crowdnav_occ.perception.sensing.transforms import IDENTITY, Transform
+from crowdnav_occ.ros.io.paths import points_of
 from crowdnav_occ.ros.io.sensors import Sensors
 
-MAX_PATH_POSES = 100_000
 MAX_DISTANCE = 1e5  # m from the robot
 SAME_GOAL = 0.5  # m from a path's end to the goal; Nav2's planners allow themselves this much
 
@@ -43,9 +43,7 @@ class Goals:
         try:
             self.current.frame, to_frame = self._anchor(frame_of(message))
             self.current.pose = to_frame @ pose_from(message.pose, "it")
-            base = self._sensors.odom_from(self._sensors.base_frame)
-            if not math.dist(self.locate()[0][:2], base[:2]) <= MAX_DISTANCE:
-                raise UnusableReading(f"it is farther than the limit of {MAX_DISTANCE:.0f} m")
+            self._check_distance()
         except UnusableReading as fault:
             self.end(f"goal in the frame {frame_of(message)!r} refused: {fault}")
 
@@ -64,11 +62,17 @@ class Goals:
         except UnusableReading as fault:
             self.end(f"path in the frame {frame_of(message)!r} refused: {fault}")
 
+    def follow(self, frame: str, points: np.ndarray, heading: float) -> None:
+        """Carry on, without a stop, along (n, 3) points. Raises UnusableReading if they cannot be placed."""
+        frame, to_frame = self._anchor(frame)
+        end = to_frame @ Transform.planar(points[-1, 0], points[-1, 1], heading)
+        self.current = Goal(frame, end, path=(frame, to_frame.apply(points)))
+        self._check_distance()
+
     def read_path(self, message: Path) -> tuple[str, np.ndarray]:
-        if not 0 < len(message.poses) <= MAX_PATH_POSES:
-            raise UnusableReading(f"it has {len(message.poses)} poses, not 1 to {MAX_PATH_POSES}")
+        points = points_of(message)
         frame, to_frame = self._anchor(frame_of(message))
-        return frame, to_frame.apply(positions_from([stamped.pose for stamped in message.poses]))
+        return frame, to_frame.apply(points)
 
     def end(self, reason: str, reached: bool = False) -> None:
         goal, self.current, self.last_ending = self.current, None, reason
@@ -84,6 +88,14 @@ class Goals:
         frame, points = self.current.path
         return (pose.x, pose.y, pose.yaw), np.ascontiguousarray(self._sensors.odom_from(frame).apply(points)[:, :2])
 
+    def distance_left(self) -> float:
+        """To the goal, along its path if it has one."""
+        (x, y, _), path = self.locate()
+        way = np.array([(x, y)]) if path is None else path
+        distances = np.linalg.norm(way - self._sensors.odom_from(self._sensors.base_frame)[:2], axis=1)
+        nearest = distances.argmin()
+        return float(distances[nearest] + np.linalg.norm(np.diff(way[nearest:], axis=0), axis=1).sum())
+
     def fault(self) -> str | None:
         """Why the current goal cannot be located now."""
         goal = self.current
@@ -93,6 +105,11 @@ class Goals:
         except UnusableReading as fault:
             return str(fault)
         return None
+
+    def _check_distance(self) -> None:
+        base = self._sensors.odom_from(self._sensors.base_frame)
+        if not math.dist(self.locate()[0][:2], base[:2]) <= MAX_DISTANCE:
+            raise UnusableReading(f"it is farther than the limit of {MAX_DISTANCE:.0f} m")
 
     def _anchor(self, frame: str) -> tuple[str, Transform]:
         """The frame to keep something in, and the way there. A goal left in the robot's frame would run away."""

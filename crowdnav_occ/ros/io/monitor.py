@@ -34,7 +34,7 @@ class Monitor:
         self._steps: deque[tuple[float, bool]] = deque(maxlen=_WINDOW)
         self._counts: dict[Input, int] = {}
         self._reported = clock.now()
-        self._level, self._published, self._logged = OK, "", ""
+        self.level, self._published, self._logged = OK, "", ""
         self._complaint: str | None = None
         self.status = "starting"
 
@@ -44,7 +44,7 @@ class Monitor:
     def say(self, status: str, level: bytes = OK, engaged: bool = False, routine: bool = False) -> None:
         """Publish a status that is news. `routine` ones change many times a second, so the log leaves them out."""
         self.status = f"{status}, but {self._complaint}" if engaged and self._complaint else status
-        self._level = level
+        self.level = level
         if gist(self.status) != gist(self._published):
             self._publish_status()
         if (entry := "driving" if routine else status) != self._logged and gist(entry) != gist(self._logged):
@@ -64,7 +64,7 @@ class Monitor:
         now = self._clock.now()
         elapsed, self._reported = now - self._reported, now
         statuses = [
-            self._entry("status", self._level, self.status, self._step_figures()),
+            self._entry("status", self.level, self.status, self._step_figures()),
             self._entry("cmd_vel", WARN if complaint else OK, complaint or "connected", {}),
             *(self._input_entry(source, now, elapsed) for source in self._inputs()),
         ]

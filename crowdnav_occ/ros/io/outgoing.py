@@ -67,6 +67,7 @@ def scan_message(header: Header, scan: Scan) -> LaserScan:
         angle_min=float(scan.angle_min),
         angle_max=float(scan.angle_min + (len(ranges) - 1) * scan.angle_increment),
         angle_increment=float(scan.angle_increment),
+        time_increment=abs(float(scan.time_increment)),
         range_min=float(scan.range_min),
         range_max=float(scan.range_max),
         ranges=array("f", ranges.tobytes()),

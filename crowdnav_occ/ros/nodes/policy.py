@@ -1,4 +1,4 @@
-"""The `policy` node: decides on each briefing, and stops the robot whenever it cannot."""
+"""The `policy` node: decides on each reading, and stops the robot whenever it cannot."""
 
 import math
 import time
@@ -14,18 +14,20 @@ from std_msgs.msg import Bool
 from visualization_msgs.msg import MarkerArray
 
 from crowdnav_occ.control.status import Status
-from crowdnav_occ.datatypes import Odometry
+from crowdnav_occ.datatypes import Decision, Odometry
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.navigator import Navigator
 from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
 from crowdnav_occ.ros.io.base import STOP, Base
 from crowdnav_occ.ros.io.endpoints import LATCHED, RELIABLE, subscribe
 from crowdnav_occ.ros.io.goals import Goals
-from crowdnav_occ.ros.io.markers import Sketch
+from crowdnav_occ.ros.io.markers import FAULT, GUARD, ROBOT, TEXT, Sketch
 from crowdnav_occ.ros.io.monitor import ERROR, OK, REPORT_PERIOD, WARN, Monitor
 from crowdnav_occ.ros.io.outgoing import path_message
 from crowdnav_occ.ros.io.synchroniser import SynchronisedInputs, Synchroniser
 from crowdnav_occ.ros.io.wiring import Outlet, Wiring, filled
+from crowdnav_occ.ros.io.zones import Zones
+from crowdnav_occ.ros.nav2.following import Following
 from crowdnav_occ.ros.nodes.lifecycle import ManagedNode
 from crowdnav_occ.ros.parameters import SPEED_CAP, with_parameter
 
@@ -37,28 +39,32 @@ class PolicyNode(ManagedNode):
         self._navigator = Navigator(settings.robot, settings)
 
         self._sensors = sensors = wiring.sensors
-        self._briefer = Synchroniser(self, wiring, fingerprint, self._decide)
+        self._synchroniser = Synchroniser(self, wiring, fingerprint, self._decide)
         self._goals = Goals(sensors)
+        self._zones, self._speed_cap = Zones(self, sensors, settings), settings.control.speed_cap
         self._base = Base(self, sensors, settings.ros)
         self._monitor = Monitor(
-            self, sensors.clock, lambda: sensors.inputs + self._briefer.inputs, self._base.complaint
+            self, sensors.clock, lambda: sensors.inputs + self._synchroniser.inputs, self._base.complaint
         )
         self._markers, self._route = Outlet(self, MarkerArray, "crowdnav/markers"), Outlet(self, Path, "crowdnav/route")
         self._faults: list[Callable[[], str | None]] = [
             sensors.fault,
-            self._briefer.fault,
+            self._synchroniser.fault,
             self._lag,
+            self._zones.fault,
             self._goals.fault,
         ]
-        self._briefing: SynchronisedInputs | None = None
+        self._inputs: SynchronisedInputs | None = None
+        self._decision: Decision | None = None  # while it is being obeyed
         self._emergency = False
 
-        self.create_subscription(PoseStamped, "goal_pose", self._take_pose, RELIABLE)
-        self.create_subscription(Path, "path", self._take_path, RELIABLE)
         # No one subscription hears both a latched publisher's past and a volatile publisher.
         subscribe(self, Bool, "emergency_stop", self._take_emergency, LATCHED)
         subscribe(self, Bool, "emergency_stop", self._take_emergency)
-        self._connect_nav2()
+        if settings.ros.nav2_controller:
+            Following(self, sensors, self._goals, self._fault, settings.ros.fault_patience)
+        else:
+            self._open_for_goals()
         self.add_on_set_parameters_callback(self._take_parameters)
         self.create_timer(REPORT_PERIOD, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
         sensors.on_tick.append(self._watch)
@@ -78,19 +84,22 @@ class PolicyNode(ManagedNode):
         self._goals.end("the policy node has exited")
         self._monitor.say("stopped: the policy node has exited")
 
-    def _decide(self, briefing: SynchronisedInputs) -> None:
-        self._briefing, reading = briefing, briefing.reading
+    def _decide(self, inputs: SynchronisedInputs) -> None:
+        self._inputs, reading = inputs, inputs.reading
         hold = self._reason_to_hold()
         engaged = self._goals.current is not None
         goal, path = self._goals.locate() if engaged and not hold else (None, None)
+        if goal:
+            self._navigator.speed_cap = min(self._speed_cap, self._zones.speed_limit())
         age = self.get_clock().now().nanoseconds / 1e9 - reading.sweeps["stamp"][0]
         decision = self._navigator.decide(
-            reading.sweeps, reading.odometry, briefing.forecasts, briefing.latents, goal, path, age
+            reading.sweeps, reading.odometry, inputs.forecasts, inputs.latents, goal, path, age
         )
         command, guarded, status = decision.command, decision.guarded, decision.status
         if goal is None:
             self._stand(hold)
         else:
+            self._decision = decision
             self._base.send(command, engaged)
             self._monitor.count_step(time.perf_counter() - reading.arrived, guarded)
             if status in (Status.ARRIVED, Status.UNREACHABLE):
@@ -112,13 +121,17 @@ class PolicyNode(ManagedNode):
     def _reason_to_hold(self) -> tuple[str, bytes] | None:
         if self._emergency:
             return "emergency stop", WARN
+        fault = self._fault()
+        return (fault, ERROR if self.active else WARN) if fault else None
+
+    def _fault(self) -> str | None:
         if not self.active:
-            return "the policy node is not active", WARN
-        return next(((fault, ERROR) for check in self._faults if (fault := check())), None)
+            return "the policy node is not active"
+        return next((fault for check in self._faults if (fault := check())), None)
 
     def _lag(self) -> str | None:
         """A command is as old as the reading that it answers, however lately it was worked out."""
-        heard = self._briefing.reading.heard if self._briefing else -math.inf
+        heard = self._inputs.reading.heard if self._inputs else -math.inf
         is_late = self._sensors.clock.now() - heard > self._settings.ros.input_timeout
         return "the latent or the forecasts lag behind the lidar" if is_late else None
 
@@ -126,6 +139,7 @@ class PolicyNode(ManagedNode):
         engaged = self._goals.current is not None
         self._base.send(STOP, engaged)
         self._navigator.stop()
+        self._decision = None
         if hold:
             self._monitor.say(f"stopped: {hold[0]}", hold[1], engaged)
         elif (ending := self._goals.last_ending) is None:
@@ -135,9 +149,9 @@ class PolicyNode(ManagedNode):
 
     def _reset(self, reason: str) -> None:
         self._goals.end(f"goal dropped: {reason}")
-        self._briefer.reset()
+        self._synchroniser.reset()
         self._navigator.reset()
-        self._briefing = None
+        self._inputs = None
         self._stand((reason, WARN))
 
     def _take_pose(self, message: PoseStamped) -> None:
@@ -168,20 +182,21 @@ class PolicyNode(ManagedNode):
         try:
             for parameter in parameters:
                 if parameter.name == SPEED_CAP:
-                    self._navigator.speed_cap = with_parameter(
-                        self._settings, SPEED_CAP, parameter.value
-                    ).control.speed_cap
+                    self._speed_cap = with_parameter(self._settings, SPEED_CAP, parameter.value).control.speed_cap
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
-    def _connect_nav2(self) -> None:
+    def _open_for_goals(self) -> None:
+        self.create_subscription(PoseStamped, "goal_pose", self._take_pose, RELIABLE)
+        self.create_subscription(Path, "path", self._take_path, RELIABLE)
         if find_spec("nav2_msgs") is None:
             if self._settings.ros.use_planner:
                 raise InputError("ros.use_planner needs the nav2_msgs package")
             self.get_logger().info("nav2_msgs is not installed, so there is no navigate_to_pose action")
             return
-        from crowdnav_occ.ros.io.nav2 import NavigateServer, Planner
+        from crowdnav_occ.ros.nav2.navigate import NavigateServer
+        from crowdnav_occ.ros.nav2.planner import Planner
 
         NavigateServer(self, self._sensors, self._goals, lambda: self.active, self._settings.robot.max_speed)
         if self._settings.ros.use_planner:
@@ -195,11 +210,17 @@ class PolicyNode(ManagedNode):
     def _sketch(self) -> MarkerArray:
         sensors = self._sensors
         sketch, pose = Sketch(sensors.odom_frame or "odom"), sensors.pose or Odometry(0.0, 0.0, 0.0)
-        sketch.robot(pose, self._settings.robot.circumscribed_radius, self._base.command, self._monitor.status)
-        if self._briefing and not self._lag():
-            sketch.people(filled(self._briefing.forecasts), self._navigator.attention, pose)
+        robot, status, is_fault = self._settings.robot, self._monitor.status, self._monitor.level != OK
+        sketch.robot(pose, robot.outline, self._base.command, FAULT if is_fault else ROBOT)
+        colour = FAULT if is_fault else GUARD if self._decision and self._decision.guarded else TEXT
+        sketch.status(pose, robot.circumscribed_radius, status, colour)
+        sketch.route(self._navigator.route)
+        if self._decision:
+            sketch.guard(pose, self._decision)
+        if self._inputs and not self._lag():
+            sketch.people(filled(self._inputs.forecasts), self._navigator.attention, pose)
         if self._goals.current and not self._goals.fault():
-            sketch.goal(*self._goals.locate()[0][:2])
+            sketch.goal(*self._goals.locate()[0])
         return sketch.message
 
 

@@ -13,6 +13,7 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
 from crowdnav_occ.datatypes import Cloud, Odometry, Scan
+from crowdnav_occ.perception.sensing.batching import MAX_LIDARS
 from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros.io.endpoints import LATCHED, RELIABLE, subscribe
 from crowdnav_occ.ros.io.outgoing import header_message, odometry_message, scan_message, stamped_pose, transform_message
@@ -27,14 +28,14 @@ class Feed(Node):
 
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__(name, **options)
-        self.scans = self.create_publisher(LaserScan, "scan", RELIABLE)
-        self.clouds = self.create_publisher(PointCloud2, "points", RELIABLE)
+        self.scans = self.create_publisher(LaserScan, "scan", MAX_LIDARS)
+        self.clouds = self.create_publisher(PointCloud2, "points", MAX_LIDARS)
         self.odometry = self.create_publisher(OdometryMessage, "odom", 10)
         self.transforms = self.create_publisher(TFMessage, "tf", 100)
         self.static_transforms = self.create_publisher(TFMessage, "tf_static", LATCHED)
         self.goals = self.create_publisher(PoseStamped, "goal_pose", RELIABLE)
         self.status: str | None = None
-        self._mount: Transform | None = None
+        self._mounts: dict[str, Transform] = {}
         subscribe(self, String, "crowdnav/status", self.take_status, LATCHED)
 
     def spin_until(self, condition: Callable[[], object], *others: Node) -> None:
@@ -49,18 +50,19 @@ class Feed(Node):
     def take_status(self, message: String) -> None:
         self.status = message.data
 
-    def publish_mount(self, mount: Transform) -> None:
-        if mount != self._mount:
-            self._mount, link = mount, transform_message(header_message(0.0, BASE), LIDAR, mount)
-            self.static_transforms.publish(TFMessage(transforms=[link]))
+    def publish_mount(self, mount: Transform, frame: str = LIDAR) -> None:
+        if mount != self._mounts.get(frame):
+            self._mounts[frame] = mount
+            links = [transform_message(header_message(0.0, BASE), *link) for link in self._mounts.items()]
+            self.static_transforms.publish(TFMessage(transforms=links))
 
     def publish_odometry(self, stamp: float, odometry: Odometry) -> None:
         header, pose = header_message(stamp, ODOM), Transform.planar(odometry.x, odometry.y, odometry.yaw)
         self.odometry.publish(odometry_message(header, BASE, odometry))
         self.transforms.publish(TFMessage(transforms=[transform_message(header, BASE, pose)]))
 
-    def publish_reading(self, stamp: float, reading: Scan | Cloud) -> None:
-        header = header_message(stamp, LIDAR)
+    def publish_reading(self, stamp: float, reading: Scan | Cloud, frame: str = LIDAR) -> None:
+        header = header_message(stamp, frame)
         if isinstance(reading, Scan):
             self.scans.publish(scan_message(header, reading))
         else:

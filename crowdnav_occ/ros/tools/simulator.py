@@ -11,11 +11,13 @@ from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros.io.endpoints import RELIABLE, subscribe
 from crowdnav_occ.ros.io.outgoing import header_message, pose_message
 from crowdnav_occ.ros.io.wiring import Outlet
-from crowdnav_occ.ros.tools.feed import ODOM, Feed
+from crowdnav_occ.ros.tools.feed import LIDAR, ODOM, Feed
 from crowdnav_occ.sim.world import World
 
 BASE_TIMEOUT = 0.5  # s without a command before the wheels stop, as on a real base
 LIDAR_HEIGHT = 0.2  # m
+GOAL_PERIOD = 0.5  # s between sendings of the scene's goal, until the robot sets off
+_UNDER_WAY = [status for status in Status if status not in (Status.ARRIVED, Status.UNREACHABLE, Status.NO_GOAL)]
 
 
 class Simulator(Feed):
@@ -32,7 +34,7 @@ class Simulator(Feed):
         self.contacts = 0
         self.verdict: str | None = None
         self.arrived = False
-        self.publish_mount(Transform(*world.setups[0].robot.lidar_mount[:2], LIDAR_HEIGHT))
+        self._goal_sent = math.inf
         subscribe(self, TwistStamped if stamped_commands else Twist, "cmd_vel", self._take_command, RELIABLE)
         world.obey(Command())  # loads the kernels, which would otherwise hold up the first scans
         self.create_timer(world.setups[0].lidar.period, self._step)
@@ -41,18 +43,24 @@ class Simulator(Feed):
         return self.get_clock().now().nanoseconds / 1e9
 
     def _take_command(self, message: Message) -> None:
-        self._command, self._commanded, self._started = command_from(message), self._now(), True
+        # Nodes that an earlier run left with a goal or an ending have to take up the new goal first.
+        self._started |= self._now() - self._goal_sent > GOAL_PERIOD / 2 and self.status in _UNDER_WAY
+        self._command, self._commanded = command_from(message), self._now()
 
     def _step(self) -> None:
         now, world = self._now(), self._world
         if self._started:
             world.obey(self._command if now - self._commanded < BASE_TIMEOUT else Command())
             self._judge()
-        scan, odometry = world.reading()
+        scans, odometry = world.readings()
         self.publish_odometry(now, odometry)
-        self.publish_reading(now, scan)
+        for scan in scans:
+            frame, (x, y, z, *angles) = f"{LIDAR}_{scan.name}".rstrip("_"), scan.mount or (0.0,) * 6
+            self.publish_mount(Transform.from_mount((x, y, z or LIDAR_HEIGHT, *angles)), frame)  # type: ignore[arg-type]
+            self.publish_reading(now, scan, frame)
         self._truth.offer(lambda: self._people(now))
-        if not self._started and self.status == Status.NO_GOAL:
+        if not self._started and self.status and not 0 <= now - self._goal_sent < GOAL_PERIOD:
+            self._goal_sent = now
             x, y = world.goals()[0]
             self.publish_goal(now, Transform.planar(x, y, math.atan2(y - odometry.y, x - odometry.x)))
 
