@@ -1,6 +1,7 @@
 """What RViz, diagnostics and `ros2 param` are shown."""
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 import pytest
@@ -29,6 +30,9 @@ KINDS = {
 }
 
 
+FROM_THE_NODES = "scan", "points", "crowdnav/grid", "crowdnav/markers"
+
+
 def qos_of(topic):
     return QoSProfile(
         depth=topic["Depth"],
@@ -42,10 +46,13 @@ def shown(composed):
     """The last message of each display, subscribed to as RViz would, while the robot drives towards a walker."""
     last, subscriptions = {}, []
     for display in VIEW["Displays"]:
-        if topic := display.get("Topic"):
+        if (topic := display.get("Topic")) and topic["Value"] in FROM_THE_NODES:
             kind, name = KINDS[display["Class"].partition("/")[2]], topic["Value"]
-            keep = lambda message, name=name: last.update({name: message})  # noqa: E731
-            subscriptions.append(composed.create_subscription(kind, name, keep, qos_of(topic)))
+            subscriptions.append(
+                composed.create_subscription(kind, name, partial(last.__setitem__, name), qos_of(topic))
+            )
+    for kind, name in ((OccupancyGrid, "crowdnav/grid_estimate"), (Path, "crowdnav/route")):
+        subscriptions.append(composed.create_subscription(kind, name, partial(last.__setitem__, name), 1))
     trail = [(X + 5, Y + 1), (X - 3, Y + 1)]
     composed.begin(room([(2, -1.5, 4, -1.5)], [Walker(trail[0], trail, 1, 0.8)], heading=0.5)).set_off().run(1.0)
     composed.publish_reading(composed.time, Cloud(0.0, np.ones((5, 3))))
@@ -74,11 +81,13 @@ def test_the_markers_show_the_robot_the_walker_and_the_status(composed, shown):
         by_name[marker.ns].append(marker)
     assert markers[0].action == Marker.DELETEALL
     assert len({(marker.ns, marker.id) for marker in markers}) == len(markers)  # RViz reports duplicates as an error
-    assert set(by_name) == set("robot command status goal tracks ids velocities predictions attention".split())
+    always = "robot command status goal route tracks ids velocities predictions uncertainty attention"
+    assert set(by_name) - {"wanted", "cause"} == set(always.split())
+    assert all(0 < marker.lifetime.sec <= 2 for marker in markers[1:])
     walker = composed.world.people[0, 0]
     places = [(marker.pose.position.x - walker["x"], marker.pose.position.y - walker["y"]) for marker in by_name["ids"]]
     assert np.hypot(*np.transpose(places)).min() < 0.4
-    assert by_name["status"][0].text in composed.statuses
+    assert " ".join(by_name["status"][0].text.split()) in composed.statuses
     assert shown["crowdnav/route"].poses[-1].pose.position.x > composed.position[0] + 1
 
 

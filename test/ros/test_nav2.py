@@ -101,7 +101,7 @@ def test_with_a_planner_it_waits_for_a_path_follows_it_and_gives_up_without_one(
         asked.append(handle.request.goal)
         if handle.request.goal.pose.position.x > 10:
             handle.abort()
-            return ComputePathToPose.Result()
+            return ComputePathToPose.Result(error_code=204)
         handle.succeed()
         by_the_wall.append(rig.position[1] - Y)
         points = np.vstack([np.linspace(a, b, 30) for a, b in pairwise(corners)])
@@ -113,7 +113,7 @@ def test_with_a_planner_it_waits_for_a_path_follows_it_and_gives_up_without_one(
         with errands(rig) as send:
             rig.run(0.3)
             status, reason = send(20.0, 0.0, "map").outcome()
-            assert status == ABORTED and "no path from" in reason
+            assert status == ABORTED and "no path from" in reason and "the goal is outside the map" in reason
             assert set(rig.commands_since(0)) == {STOP}
             assert send(3.0, 0.0, "map").outcome(seconds=40) == (SUCCEEDED, "")
         assert len(by_the_wall) >= 5 and max(by_the_wall) > 2

@@ -68,4 +68,6 @@ def test_the_sandbox_ignores_the_robots_topics_and_network(monkeypatch):
 def test_the_manual_lists_every_ros_setting_with_its_default():
     manual = (Path(__file__).parents[2] / "docs" / "topics.md").read_text(encoding="utf-8")
     listed = dict(re.findall(r"^\| `ros\.(\w+)` \| `?([^|`]+)`? \|", manual, re.MULTILINE))
-    assert listed == {name: str(value).lower() for name, value in RosConfig()}
+    assert listed == {
+        name: str(value or "none" if isinstance(value, str | tuple) else value).lower() for name, value in RosConfig()
+    }

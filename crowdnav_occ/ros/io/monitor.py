@@ -41,13 +41,19 @@ class Monitor:
     def count_step(self, latency: float, guarded: bool) -> None:
         self._steps.append((latency, guarded))
 
-    def say(self, status: str, level: bytes = OK, engaged: bool = False, routine: bool = False) -> None:
-        """Publish a status that is news. `routine` ones change many times a second, so the log leaves them out."""
-        self.status = f"{status}, but {self._complaint}" if engaged and self._complaint else status
-        self.level = level
+    def say(
+        self, status: str, level: bytes = OK, engaged: bool = False, routine: bool = False, despite: str | None = None
+    ) -> None:
+        """Publish a status that is news. `routine` ones change many times a second, so the log leaves them out.
+
+        `despite` is a fault that does not stop the robot.
+        """
+        but = f", but {despite}" if despite else ""
+        self.status = status + (f", but {self._complaint}" if engaged and self._complaint else but)
+        self.level = level = max(level, WARN) if despite else level
         if gist(self.status) != gist(self._published):
             self._publish_status()
-        if (entry := "driving" if routine else status) != self._logged and gist(entry) != gist(self._logged):
+        if (entry := ("driving" if routine else status) + but) != self._logged and gist(entry) != gist(self._logged):
             self._logged = entry
             if level == OK:
                 self._logger.info(entry)

@@ -106,7 +106,8 @@ class PolicyNode(ManagedNode):
                 self._goals.end(str(status), reached=status == Status.ARRIVED)
                 self._stand(None)
             else:
-                self._monitor.say(str(status), OK, engaged, routine=isinstance(status, Status))
+                lost = self._sensors.lost_lidars()
+                self._monitor.say(str(status), OK, engaged, routine=isinstance(status, Status), despite=lost)
         self._markers.offer(self._sketch)
         self._route.offer(lambda: path_message(reading.header, self._navigator.route))
 
@@ -143,7 +144,7 @@ class PolicyNode(ManagedNode):
         if hold:
             self._monitor.say(f"stopped: {hold[0]}", hold[1], engaged)
         elif (ending := self._goals.last_ending) is None:
-            self._monitor.say(Status.NO_GOAL.value)
+            self._monitor.say(Status.NO_GOAL.value, despite=self._sensors.lost_lidars())
         else:
             self._monitor.say(ending, OK if ending == Status.ARRIVED else WARN)
 
