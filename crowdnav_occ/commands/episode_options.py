@@ -8,7 +8,7 @@ from pydantic import Field
 from crowdnav_occ.config import Config, read_yaml
 from crowdnav_occ.settings import NavigatorConfig, load_settings
 from crowdnav_occ.sim.fleet import StageOptions
-from crowdnav_occ.sim.hardware import Lidar
+from crowdnav_occ.sim.hardware import Lidar, equipment_of
 from crowdnav_occ.sim.scenario import Episodes, Scenario
 
 
@@ -18,8 +18,8 @@ class HardwareOptions(Config):
 
     def equipment(self) -> dict[str, Any]:
         """The `robot` and `lidar` of a `Scenario`."""
-        robot = load_settings(self.robot).sandboxed().robot if self.robot else None
-        return {"robot": robot, "lidar": Lidar(**read_yaml(self.lidar)) if self.lidar else None}
+        robot, lidar = equipment_of(self.robot) if self.robot else (None, None)
+        return {"robot": robot, "lidar": (lidar or Lidar()).updated(read_yaml(self.lidar)) if self.lidar else lidar}
 
 
 class EpisodeOptions(HardwareOptions, StageOptions, Episodes):
@@ -27,7 +27,7 @@ class EpisodeOptions(HardwareOptions, StageOptions, Episodes):
     route: bool = Field(default=True, description="false heads straight for the goal, as in the paper")
     seed: int = Field(default=0, ge=0, lt=1 << 30, description="of the first episode")
 
-    def scenario(self) -> Scenario:
+    def to_scenario(self) -> Scenario:
         return Scenario(**self.model_dump(include=set(Episodes.model_fields)), **self.equipment())
 
     def stages(self) -> NavigatorConfig:

@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
             raise InputError(f"--out {options.out}: is a folder, not a file")
     if options.model_fields_set & set(GazeboOptions.model_fields):
         return compare(options)
-    scenario, seeds = options.scenario(), range(options.seed, options.seed + options.episodes)
+    scenario, seeds = options.to_scenario(), range(options.seed, options.seed + options.episodes)
     stages = options.stages()
     results = {driver: run_episodes(scenario, driver, seeds, stages, options.route) for driver in options.drivers}
     summaries = {str(driver): summarise(result) for driver, result in results.items()}

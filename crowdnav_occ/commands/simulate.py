@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     options = from_options(args, Options)
     if options.out.suffix.lower() != ".gif" or options.out.is_dir():
         raise InputError(f"--out {options.out}: give the name of a .gif file")
-    trial = Trial(options.scenario(), options.driver, [options.seed], options.stages(), options.route)
+    trial = Trial(options.to_scenario(), options.driver, [options.seed], options.stages(), options.route)
     animation = Animation(Painter(trial.fleet.world.setups[0].robot, span=14))
     for frame in film(trial):
         animation.add(frame)

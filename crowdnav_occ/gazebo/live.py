@@ -12,7 +12,7 @@ from crowdnav_occ.gazebo.film import behind_robot
 from crowdnav_occ.gazebo.install import find_gazebo
 from crowdnav_occ.gazebo.models import world_sdf
 from crowdnav_occ.gazebo.server import serving, watching
-from crowdnav_occ.gazebo.stage import SERVICES, TRUTH, Stage, true_pose
+from crowdnav_occ.gazebo.stage import SERVICES, TRUTH, Stage
 from crowdnav_occ.gazebo.transport import Transport, connected, stamp_of
 from crowdnav_occ.gazebo.worlds import GazeboScenario
 from crowdnav_occ.sim.world import World
@@ -61,5 +61,5 @@ def _follow_until_reset(transport: Transport, stage: Stage, world: World) -> Non
 
 def _introduction(name: str, world: World) -> str:
     scene = world.setups[0].scene
-    x, y = true_pose(world).inverse().apply(scene.goal)
+    x, y = world.true_pose().inverse().apply(scene.goal)
     return f"{name} with {scene.people} people; give any goal, such as the green mark at ({x:.2f}, {y:.2f}) in odom"

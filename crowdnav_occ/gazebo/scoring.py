@@ -10,7 +10,6 @@ from crowdnav_occ.datatypes import Command
 from crowdnav_occ.evaluation.frames import Frame
 from crowdnav_occ.evaluation.metrics import RESULT, Meter, summarise
 from crowdnav_occ.evaluation.replay.measures import TrackingAccuracy
-from crowdnav_occ.gazebo.stage import believed_pose, true_pose
 from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.world import World
 
@@ -44,12 +43,12 @@ class Scorer:
         waiting = int(setup.robot.command_delay / setup.lidar.period + 1e-6)
         self._commands = deque([Command()] * waiting)
         self._errors: list[tuple[float, float]] = []
-        self._map_from_odom = true_pose(world) @ believed_pose(world).inverse()
+        self._map_from_odom = world.true_pose() @ world.believed_pose().inverse()
 
     def before_step(self, answer: Answer) -> None:
         world = self._world
         people = world.people[0, : world.episodes["people"][0]]
-        positions = true_pose(world).inverse().apply(np.stack([people["x"], people["y"]], axis=1))
+        positions = world.true_pose().inverse().apply(np.stack([people["x"], people["y"]], axis=1))
         frame = Frame(float(world.episodes["time"][0]), world.sweeps, answer.tracks, answer.command, "")
         self._tracking.add(frame, dict(enumerate(positions.tolist())))
 
@@ -63,7 +62,7 @@ class Scorer:
         """The values of a `SCORE`."""
         tracking, world = self._tracking.summary()["in_sight"], self._world
         following = np.sqrt(np.mean(np.square(self._errors), axis=0))
-        drift = math.dist((self._map_from_odom @ believed_pose(world))[:2], true_pose(world)[:2])
+        drift = math.dist((self._map_from_odom @ world.believed_pose())[:2], world.true_pose()[:2])
         counts = (tracking[name] for name in _COUNTS)
         return (*self._meter.result(world, 0), *counts, tracking["motp"] or 0.0, *following, drift)
 

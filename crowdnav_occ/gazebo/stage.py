@@ -15,15 +15,6 @@ TRUTH = "/model/robot/pose"  # a gz.msgs.Pose
 _AT_REST = 0.01  # m/s or rad/s
 
 
-def true_pose(world: World) -> Transform:
-    return Transform.planar(*(float(world.bases[name][0]) for name in ("x", "y", "yaw")))
-
-
-def believed_pose(world: World) -> Transform:
-    """The base in its odometry's frame."""
-    return Transform.planar(*(float(world.bases[name][0]) for name in ("odom_x", "odom_y", "odom_yaw")))
-
-
 class Stage:
     """Shows the first episode of `world`."""
 
@@ -51,7 +42,7 @@ class Stage:
         texts = [place_sdf(self._place[0], scene), *map(part_sdf, range(self._parts, parts))]
         self._transport.call(f"{SERVICES}/create_multiple", "EntityFactory_V", data=[{"sdf": text} for text in texts])
         self._parts = parts
-        self._put({"robot": true_pose(self._world)})
+        self._put({"robot": self._world.true_pose()})
 
     def move_people(self, **others: Transform) -> None:
         """To where the crowd is now. `others` are further models, by name."""

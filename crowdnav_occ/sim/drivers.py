@@ -20,10 +20,16 @@ _PERSONAL_SPACE = 0.16
 
 @kernel
 def _velocity(
-    episode: Episode, base: Base, limits: Limits, people: np.ndarray, by_force: bool, rules: Constraints
+    episode: Episode,
+    base: Base,
+    limits: Limits,
+    people: np.ndarray,
+    aim: np.ndarray,
+    by_force: bool,
+    rules: Constraints,
 ) -> tuple[float, float]:
     vx, vy = rotate(base.vx, base.vy, math.cos(base.yaw), math.sin(base.yaw))
-    dx, dy = episode.goal_x - base.x, episode.goal_y - base.y
+    dx, dy = aim[0] - base.x, aim[1] - base.y
     scale, count = limits.max_speed / max(1.0, length(dx, dy)), 0
     wanted_x, wanted_y = scale * dx, scale * dy
     for index in range(episode.people):
@@ -45,11 +51,11 @@ def _velocity(
 
 @kernel
 def _commands(
-    episodes: np.ndarray, bases: np.ndarray, limits: np.ndarray, people: np.ndarray, by_force: bool
+    episodes: np.ndarray, bases: np.ndarray, limits: np.ndarray, people: np.ndarray, aims: np.ndarray, by_force: bool
 ) -> np.ndarray:
     commands, rules = np.zeros((len(bases), 3)), np.empty(1, CONSTRAINTS)
     for row in range(len(bases)):
-        vx, vy = _velocity(episodes[row], bases[row], limits[row], people[row], by_force, rules[0])
+        vx, vy = _velocity(episodes[row], bases[row], limits[row], people[row], aims[row], by_force, rules[0])
         commands[row, 0], commands[row, 1] = rotate(vx, vy, math.cos(bases[row].yaw), -math.sin(bases[row].yaw))
         if not limits[row].holonomic:
             commands[row, 2] = 2.5 * wrap_angle(math.atan2(vy, vx) - bases[row].yaw)
@@ -58,9 +64,9 @@ def _commands(
 
 def orca_commands(world: World) -> np.ndarray:
     """(robots, 3) commands from ORCA. It knows nothing of walls."""
-    return _commands(world.episodes, world.bases, world.limits, world.people, False)
+    return _commands(world.episodes, world.bases, world.limits, world.people, world.aims(), False)
 
 
 def social_force_commands(world: World) -> np.ndarray:
     """(robots, 3) commands from the social force model. It knows nothing of walls."""
-    return _commands(world.episodes, world.bases, world.limits, world.people, True)
+    return _commands(world.episodes, world.bases, world.limits, world.people, world.aims(), True)

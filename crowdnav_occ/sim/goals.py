@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.geometry import length, rotate
+from crowdnav_occ.geometry import clamp, length, rotate
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.sim.chance import happens, uniform
 from crowdnav_occ.sim.state import CROWD_PERIOD, OFF_STAGE, AtEnd, Base, Episode, Pedestrian
@@ -15,6 +15,7 @@ _CLEARANCE = 0.25
 _ATTEMPTS = 200  # a full circle takes the last try
 _CHOICES_BETWEEN_GOALS = 20
 _WAYPOINT_REACH, _END_REACH = 0.6, 0.35  # m
+_PURSUIT = 1.0  # m
 _PATIENCE = 3.0  # s without progress before a walker turns back
 
 
@@ -89,14 +90,24 @@ def admit(episode: Episode, people: np.ndarray, base: Base, robot_radius: float)
 
 
 @kernel
-def _pass_waypoint(walker: Pedestrian, distance: float) -> None:
-    """For somebody who walks their trail one way."""
+def _pursue(walker: Pedestrian) -> tuple[float, float]:
+    """For somebody who walks their trail one way: the vector to a point on it a little ahead.
+
+    Heading straight for the next waypoint, somebody who had been pushed aside would miss a door for good.
+    """
+    x1, y1 = walker.trail[max(walker.waypoint - 1, 0)]
+    x2, y2 = walker.trail[walker.waypoint]
+    span = length(x2 - x1, y2 - y1) + 1e-9
+    share = clamp((((walker.x - x1) * (x2 - x1) + (walker.y - y1) * (y2 - y1)) / span + _PURSUIT) / span, 0.0, 1.0)
+    distance = length(x2 - walker.x, y2 - walker.y)
     if walker.waypoint + 1 < walker.trail_length:
         walker.waypoint += distance < _WAYPOINT_REACH
     elif distance < _END_REACH and walker.at_end == AtEnd.STAND:
         walker.pace = 0.0
     elif distance < _WAYPOINT_REACH and walker.at_end == AtEnd.LEAVE:
         walker.id, walker.x, walker.enters = 0, OFF_STAGE, walker.enters + walker.cycle
+        return 0.0, 0.0
+    return x1 + share * (x2 - x1) - walker.x, y1 + share * (y2 - y1) - walker.y
 
 
 @kernel
@@ -114,7 +125,8 @@ def along_trail(walker: Pedestrian, stream: np.ndarray) -> tuple[float, float]:
     walker.stuck_for = walker.stuck_for + CROWD_PERIOD if crawling else 0.0
     gives_up = walker.stuck_for > _PATIENCE
     if walker.at_end != AtEnd.RETURN:
-        _pass_waypoint(walker, distance)
+        dx, dy = _pursue(walker)
+        distance = length(dx, dy) + 1e-9
     elif gives_up or distance < _WAYPOINT_REACH:
         if gives_up or not 0 <= walker.waypoint + walker.onward < walker.trail_length:
             walker.onward = -walker.onward

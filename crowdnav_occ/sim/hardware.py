@@ -9,6 +9,7 @@ from crowdnav_occ.config import Config
 from crowdnav_occ.datatypes import Mount
 from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, MAX_LIDARS
 from crowdnav_occ.robot import Robot
+from crowdnav_occ.settings import load_settings
 
 
 class Lidar(Config):
@@ -38,6 +39,16 @@ def corner_lidars(robot: Robot, lidar: Lidar | None = None) -> Lidar:
     (front, left), (back, right) = (pick(robot.outline, key=sum) for pick in (max, min))
     mounts = {"front": (front, left, 0.2, 0, 0, math.pi / 4), "rear": (back, right, 0.2, 0, 0, -3 * math.pi / 4)}
     return (lidar or Lidar()).updated({"field_of_view": 270, "beams": 540, "mounts": mounts})
+
+
+def equipment_of(preset_or_yaml: str) -> tuple[Robot, Lidar | None]:
+    """A configured robot under its speed cap, and its lidars if it has several."""
+    settings = load_settings(preset_or_yaml)
+    speed = min(settings.robot.max_speed, settings.control.speed_cap)
+    robot = settings.robot.updated(
+        {"max_speed": speed, "max_reverse_speed": min(settings.robot.max_reverse_speed, speed)}
+    )
+    return robot, None
 
 
 BENCHMARK_LIDAR = Lidar(period=0.25, range_max=5.3, noise=0.01, dropped=0.0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 from crowdnav_occ.robot import Robot
-from crowdnav_occ.sim.scene import Point, Scene, Wall, outline
+from crowdnav_occ.sim.scene import Point, Scene, Wall, outline, width_of
 
 _SPARE = (0.14, 0.4)  # m by which the tightest gap is wider than the robot
 
@@ -96,8 +96,8 @@ KINDS = {"door": _door, "passage": _passage, "lift": _lift, "clutter": _clutter}
 
 def narrow(rng: Random, robot: Robot, kind: str | None = None) -> Scene:
     """One of `KINDS`, by default at random, sized for this robot's outline."""
-    spare, (xs, ys) = rng.uniform(*_SPARE), zip(*robot.outline, strict=True)
-    gap, turning = 2 * max(map(abs, ys)) + spare, robot.circumscribed_radius + spare / 2
+    spare, xs = rng.uniform(*_SPARE), [x for x, _ in robot.outline]
+    gap, turning = width_of(robot) + spare, robot.circumscribed_radius + spare / 2
     fit = _Fit(gap, turning, max(xs), -min(xs), robot.max_reverse_speed > 0)
     scene = KINDS[kind or rng.choice(list(KINDS))](rng, fit)
     scene.narrow, scene.must_stop, scene.time_limit = True, True, 90.0

@@ -5,24 +5,36 @@ from itertools import takewhile
 from random import Random
 from typing import Literal
 
+import numpy as np
+
 from crowdnav_occ.geometry import distance_to_segment
+from crowdnav_occ.jit import kernel
 from crowdnav_occ.sim.scene import Scene, Walker
 from crowdnav_occ.sim.state import CrowdModel
 
 Crowd = Literal["varied", "ignoring", "yielding", "groups", "runners", "social_force"]
 
 _HEAD_START = 2.0  # m between the robot's start and anyone else
+_WALL_SPACE = 0.34  # m from a wall to anyone's centre
 _GOAL_SPACE = 1.2  # m round the goal where nobody stands for good
 
 
-def _fits(scene: Scene, walker: Walker) -> bool:
+@kernel
+def _clear_of(walls: np.ndarray, x: float, y: float) -> bool:
+    for wall in walls:
+        if distance_to_segment(x, y, wall[0], wall[1], wall[2], wall[3]) <= _WALL_SPACE:
+            return False
+    return True
+
+
+def _fits(scene: Scene, walls: np.ndarray, walker: Walker) -> bool:
     (x, y), reach = walker.position, walker.radius + 0.02
     return (
         math.dist(walker.position, scene.start) > _HEAD_START + walker.pace / 2
         and (walker.pace > 0 or math.dist(walker.position, scene.goal) > _GOAL_SPACE)
         and all(math.dist(walker.position, other.position) > reach + other.radius for other in scene.walkers)
         and all(math.hypot(x - post[0], y - post[1]) > reach + post[2] for post in scene.posts)
-        and all(distance_to_segment(x, y, *wall) > 0.34 for wall in scene.walls)
+        and _clear_of(walls, x, y)
     )
 
 
@@ -42,7 +54,7 @@ def _party(rng: Random, scene: Scene, size: int, pace: float, **manner: float) -
 
 
 def populate(rng: Random, scene: Scene, crowd: Crowd, must_yield: bool) -> None:
-    """Put `scene.people` walkers on the scene's trails; fewer if they do not fit."""
+    """Add walkers on the scene's trails until there are `scene.people`; fewer if they do not fit."""
     varied = crowd == "varied"
     yielding = float(crowd == "yielding" or (varied and (must_yield or scene.narrow)))
     in_groups = 0.8 if crowd == "groups" else 0.25 * varied
@@ -54,6 +66,7 @@ def populate(rng: Random, scene: Scene, crowd: Crowd, must_yield: bool) -> None:
         scene.model = rng.choices([CrowdModel.ORCA, CrowdModel.SOCIAL_FORCE, CrowdModel.HEEDLESS], [3, 4, 3])[0]
         yielding = yielding or rng.choice([0.0, 0.0, 0.0, 0.5, 1.0])
         running, restless = rng.choice([0.0, 0.0, 0.15]), rng.choice([0.0, 0.02, 0.06])
+    walls = np.array(scene.walls, float).reshape(-1, 4)
     for _ in range(10 * scene.people):
         missing = scene.people - len(scene.walkers)
         if missing == 0:
@@ -63,5 +76,5 @@ def populate(rng: Random, scene: Scene, crowd: Crowd, must_yield: bool) -> None:
         manner = {"yields": rng.random() < yielding, "sway": 5 * restless * rng.random()}
         party = _party(rng, scene, size, pace * (rng.random() >= standing), pause_rate=restless * (size == 1), **manner)
         # Stopping at the first who does not fit keeps a companion from starting on the far side of a wall.
-        scene.walkers += list(takewhile(lambda walker: _fits(scene, walker), party))
+        scene.walkers += list(takewhile(lambda walker: _fits(scene, walls, walker), party))
     scene.people = len(scene.walkers)

@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from crowdnav_occ.robot import Robot
 from crowdnav_occ.sim.state import AtEnd, CrowdModel
 
 Point = tuple[float, float]
@@ -27,6 +30,15 @@ class Walker:
     cycle: float = math.inf  # s from one entry to the next, for somebody who leaves
 
 
+@dataclass(eq=False)
+class Leg:
+    """The way to one stop."""
+
+    goal: Point
+    path: np.ndarray  # (n, 2), as a global planner gives it
+    waypoints: list[Point] = field(default_factory=list)  # to be passed in turn before the goal counts
+
+
 @dataclass
 class Scene:
     start: Point
@@ -43,8 +55,20 @@ class Scene:
     time_limit: float = 60.0  # s for a robot of 1 m/s; a slower one gets longer
     must_stop: bool = False
     heading: float | None = None  # of the robot at the start; by default roughly towards the goal
+    legs: list[Leg] = field(default_factory=list)  # where a route has been planned; the first ends at `goal`
+    keep_outs: list[list[Point]] = field(default_factory=list)  # polygons
 
 
 def outline(corners: list[Point], closed: bool = False) -> list[Wall]:
     """Walls from each corner to the next."""
     return [(*a, *b) for a, b in zip(corners, corners[1:] + corners[:closed], strict=False)]
+
+
+def distances_along(points: np.ndarray) -> np.ndarray:
+    """From the first of (n, 2) points to each, along the line through them."""
+    return np.r_[0.0, np.hypot(*np.diff(points, axis=0).T).cumsum()]
+
+
+def width_of(robot: Robot) -> float:
+    """Of the gap that it needs to drive straight through the middle."""
+    return 2 * max(abs(y) for _, y in robot.outline)

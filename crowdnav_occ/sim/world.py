@@ -1,19 +1,23 @@
 """A batch of independent episodes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from random import Random
 
 import numpy as np
 
 from crowdnav_occ.control.limits import LIMITS, limits_of
-from crowdnav_occ.datatypes import Command, Odometry, Scan
+from crowdnav_occ.datatypes import Command, KeepOut, Odometry, Scan
 from crowdnav_occ.geometry import rotate
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.sensing.sweep import SWEEP, aim_beams
+from crowdnav_occ.perception.sensing.transforms import Transform
+from crowdnav_occ.plugins import for_episode, load_plugin
 from crowdnav_occ.records import Record, clear
 from crowdnav_occ.sim.chance import uniform
+from crowdnav_occ.sim.custom_crowd import steer
+from crowdnav_occ.sim.itinerary import Itinerary
 from crowdnav_occ.sim.lidar import NORMAL_TABLE, scan_all
 from crowdnav_occ.sim.recordings import load_tape
 from crowdnav_occ.sim.scenario import Scenario, Setup
@@ -34,12 +38,13 @@ from crowdnav_occ.sim.state import (
     Pedestrian,
 )
 from crowdnav_occ.sim.stepping import advance_all, drive_all
+from crowdnav_occ.sim.vicinity import Vicinity
 
 
 class World:
     """Simulates `robots` episodes side by side; episodes take the seeds `seed`, `seed + 1`, ... as they start.
 
-    What a robot may know: `sweeps` (robots * lidars), `limits`, `velocities()` and `goals()`.
+    What a robot may know: `sweeps` (robots * lidars), `limits`, `velocities()`, `goals()`, `path()` and `keep_out()`.
     The truth, as records of `sim.state`: `episodes` and `bases` (robots,); `people`, `walls` and `posts`
     (robots, most), of which the episode says how many are in use. `to_odometry` takes it to the robot's odometry frame.
 
@@ -61,6 +66,10 @@ class World:
         self.posts = np.zeros((robots, MAX_POSTS), POST)
         self.seeds = np.zeros(robots, np.int64)
         self.setups: dict[int, Setup] = {}
+        self._vicinities: dict[int, Vicinity] = {}  # these three hold only the rows that need one
+        self._itineraries: dict[int, Itinerary] = {}
+        self._crowds: dict[int, Callable] = {}
+        self._crowd_model = load_plugin(scenario.crowd_model, "crowd model") if scenario.crowd_model else None
         self._tape = load_tape(scenario.data)
         self._all = np.arange(robots)
         self._fresh_seeds = count(seed)
@@ -86,8 +95,14 @@ class World:
     def advance(self, rows: np.ndarray, periods: float) -> None:
         """Move only the crowds, then check for the end and scan."""
         places = self.people, self.walls, self.posts
+        for row in _among(self._vicinities, rows):
+            self._vicinities[row].follow(self.bases[row])
         advance_all(rows, periods, self.episodes, self.bases, self.limits, *places, self._tape)
         scan_all(rows, self.sweeps, self.episodes, self.bases, *places, NORMAL_TABLE)
+        for row in _among(self._itineraries, rows):
+            self._keep_itinerary(row)
+        for row in _among(self._crowds, rows):
+            steer(self._crowds[row], self.episodes[row], self.bases[row], self.people[row], self.walls[row])
 
     def velocities(self) -> np.ndarray:
         """(robots, 3): vx, vy and wz, as odometry reports them."""
@@ -96,6 +111,27 @@ class World:
     def goals(self) -> np.ndarray:
         """(robots, 2) in the odometry frame. It follows the drift, as a goal given in a map does."""
         return np.stack(self.to_odometry(self.episodes["goal_x"], self.episodes["goal_y"]), axis=1)
+
+    def path(self, row: int = 0) -> np.ndarray | None:
+        """The global path, (n, 2) in the odometry frame, if the robot is sent one."""
+        return self._itineraries[row].path if row in self._itineraries else None
+
+    def keep_out(self, row: int = 0) -> KeepOut | None:
+        return self._itineraries[row].keep_out if row in self._itineraries else None
+
+    def aims(self) -> np.ndarray:
+        """(robots, 2) in the world frame: the goal, or a point a little way along the global path."""
+        aims = np.column_stack([self.episodes["goal_x"], self.episodes["goal_y"]])
+        for row, itinerary in self._itineraries.items():
+            aims[row] = itinerary.aim or aims[row]
+        return aims
+
+    def true_pose(self, row: int = 0) -> Transform:
+        return Transform.planar(*(float(self.bases[name][row]) for name in ("x", "y", "yaw")))
+
+    def believed_pose(self, row: int = 0) -> Transform:
+        """The base in its odometry's frame."""
+        return Transform.planar(*(float(self.bases[name][row]) for name in ("odom_x", "odom_y", "odom_yaw")))
 
     def to_odometry(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """World coordinates, shaped (robots, ...), as each robot's odometry would give them now."""
@@ -130,8 +166,6 @@ class World:
     def _lay_out(self, row: int, setup: Setup, seed: int) -> None:
         scene, robot, lidar, rng = setup.scene, setup.robot, setup.lidar, Random(~seed * 7919)
         self.setups[row], self.seeds[row], self.limits[row] = setup, seed, limits_of(robot)
-        self.walls[row, : len(scene.walls)], self.posts[row, : len(scene.posts)] = scene.walls, scene.posts
-
         self._mount_lidars(row, setup)
 
         clear(self.episodes, row)
@@ -139,9 +173,18 @@ class World:
         _fill(episode, goal_x=scene.goal[0], goal_y=scene.goal[1], must_stop=scene.must_stop, legs=setup.legs)
         _fill(episode, time_limit=scene.time_limit / min(1.0, robot.max_speed), personal_space=scene.personal_space)
         _fill(episode, **{name: getattr(lidar, name) for name in ("period", "noise", "dropped", "mixed", "dust")})
-        _fill(episode, model=scene.model, frame=scene.frame, walls=len(scene.walls), posts=len(scene.posts))
+        _fill(episode, model=scene.model, frame=scene.frame, steered=self._crowd_model is not None)
         _fill(episode, people=max(scene.people, len(scene.walkers)), last_id=len(scene.walkers))
         _fill(episode, crowd_random=rng.getrandbits(63), lidar_random=rng.getrandbits(63))
+
+        for extras in (self._vicinities, self._itineraries, self._crowds):
+            extras.pop(row, None)
+        if (vicinity := Vicinity(scene, episode, self.walls[row], self.posts[row])).is_partial:
+            self._vicinities[row] = vicinity
+        if scene.legs or scene.keep_outs:
+            self._itineraries[row] = Itinerary(scene, setup.global_path)
+        if self._crowd_model:
+            self._crowds[row] = for_episode(self._crowd_model)
 
         clear(self.bases, row)
         (x, y), wear = scene.start, float(setup.worn)
@@ -162,6 +205,15 @@ class World:
         for number, walker in enumerate(scene.walkers):
             _set_out(self.people[row, number], number + 1, walker)
 
+    def _keep_itinerary(self, row: int) -> None:
+        itinerary, episode = self._itineraries[row], self.episodes[row]
+        itinerary.follow(self.true_pose(row), self.believed_pose(row))
+        at_goal = itinerary.goal in (None, (episode["goal_x"], episode["goal_y"]))
+        if episode["outcome"] == Outcome.SUCCESS and not (at_goal and itinerary.arrive()):
+            episode["outcome"] = Outcome.TIMEOUT if episode["time"] >= episode["time_limit"] else Outcome.RUNNING
+        if itinerary.goal:
+            episode["goal_x"], episode["goal_y"] = itinerary.goal
+
     def _mount_lidars(self, row: int, setup: Setup) -> None:
         lidar, mounts = setup.lidar, list(setup.lidar.mounted_on(setup.robot).values())
         if len(mounts) > self.lidars:
@@ -173,6 +225,10 @@ class World:
         for sweep, (x, y, *_, yaw) in zip(sweeps, mounts, strict=False):
             aim_beams(sweep, yaw - view / 2, view / lidar.beams, lidar.beams)
             _fill(sweep, origin_x=x, origin_y=y, range_min=lidar.range_min, range_max=lidar.range_max)
+
+
+def _among(extras: Mapping[int, object], rows: np.ndarray) -> list[int]:
+    return [row for row in rows.tolist() if row in extras] if extras else []
 
 
 def _fill(record: Record, **values: float) -> None:

@@ -119,7 +119,7 @@ def _starting_point(config: PolicyTraining, checkpoint: dict[str, Any] | None) -
 def _robot_range(config: PolicyTraining) -> dict[str, tuple[float, float]]:
     """The least and most of each limit among the robots that the policy has learned with."""
     robot = config.draw(0).robot
-    blended = config.place == "mixed" and config.site is None and config.hardware is None
+    blended = config.place == "mixed" and config.floor() is None and config.hardware is None
     varied = config.robot is None and (blended or config.hardware == "varied")
     limits = robot.model_dump() | {"radius": robot.circumscribed_radius}
     ranges = [ROBOT_RANGE if varied else {name: (limits[name],) * 2 for name in ROBOT_RANGE}]

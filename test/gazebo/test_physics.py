@@ -10,7 +10,6 @@ from crowdnav_occ import Command
 from crowdnav_occ.gazebo.comparison import play
 from crowdnav_occ.gazebo.lockstep import lockstep
 from crowdnav_occ.gazebo.scoring import SCORE, Answer, summarise_scores
-from crowdnav_occ.gazebo.stage import true_pose
 from crowdnav_occ.gazebo.topics import LIDAR_TOPICS
 from crowdnav_occ.gazebo.worlds import LIDARS, GazeboScenario
 from crowdnav_occ.perception.tracking.tracks import TRACK
@@ -33,7 +32,7 @@ def begin(gazebo, **contents):
 
 def steer_at(gazebo, target):
     def answer():
-        x, y = true_pose(gazebo.world).inverse().apply(target)
+        x, y = gazebo.world.true_pose().inverse().apply(target)
         return Answer(Command(vx=0.8, wz=2 * math.atan2(y, x)), False, np.zeros(0, TRACK))
 
     return summarise_scores(np.array([play(gazebo.world, answer, gazebo.step)], SCORE))
@@ -43,7 +42,7 @@ def test_steering_into_a_person_is_counted(gazebo):
     begin(gazebo, walkers=[Walker((2, 0), [(2, 0), (3, 0)], 1, pace=0.0)], people=1)
     summary = steer_at(gazebo, (2, 0))
     assert summary["failed"] == {0: "drove_into_person"} and summary["at_fault"][0] == 100
-    assert math.dist(true_pose(gazebo.world)[:2], (2, 0)) == pytest.approx(0.55, abs=0.09)
+    assert math.dist(gazebo.world.true_pose()[:2], (2, 0)) == pytest.approx(0.55, abs=0.09)
 
 
 def test_steering_into_a_wall_is_counted_and_the_wall_holds(gazebo):
@@ -51,7 +50,7 @@ def test_steering_into_a_wall_is_counted_and_the_wall_holds(gazebo):
     assert steer_at(gazebo, (3, 0))["wall_contacts"] == 1
     for _ in range(10):
         gazebo.step(Command(vx=0.8))
-    assert true_pose(gazebo.world).x == pytest.approx(1.2, abs=0.03)
+    assert gazebo.world.true_pose().x == pytest.approx(1.2, abs=0.03)
 
 
 def test_the_wheels_are_close_to_the_2d_model_however_long_the_pauses(gazebo):
@@ -64,11 +63,11 @@ def test_the_wheels_are_close_to_the_2d_model_however_long_the_pauses(gazebo):
     for pause in (0.0, 0.3):
         flat.begin(begin(gazebo))
         drive(gazebo.step, pause)
-        ends.append(true_pose(gazebo.world))
+        ends.append(gazebo.world.true_pose())
     drive(flat.obey)
     assert ends[0] == pytest.approx(ends[1], abs=2e-3)
-    assert math.dist(ends[0][:2], true_pose(flat)[:2]) < 0.06 < 1 < flat.episodes["path_length"][0]
-    assert ends[0].yaw == pytest.approx(true_pose(flat).yaw, abs=0.06)
+    assert math.dist(ends[0][:2], flat.true_pose()[:2]) < 0.06 < 1 < flat.episodes["path_length"][0]
+    assert ends[0].yaw == pytest.approx(flat.true_pose().yaw, abs=0.06)
 
 
 @pytest.mark.parametrize("world", ["lobby", "plaza"])

@@ -88,5 +88,5 @@ def test_every_way_to_save_a_map_gives_the_same_room(tmp_path, image, keys, yaw)
     scenes = [Scenario(site=tmp_path / "map.yaml").draw(seed).scene for seed in range(5)]
     corners, starts = in_image(scenes[0].walls), in_image([scene.start for scene in scenes])
     edges = corners.real.min(), corners.real.max(), corners.imag.min(), corners.imag.max()
-    assert edges == pytest.approx((2.025, 12.975, 1.025, 5.975))  # the centres of the outermost free cells
+    assert edges == pytest.approx((2, 13, 1, 6), abs=1e-6)
     assert (abs(starts.real - 7.5) < 5.2).all() and (abs(starts.imag - 3.5) < 2.2).all()

@@ -20,7 +20,6 @@ from crowdnav_occ.control.status import Code, Status
 from crowdnav_occ.datatypes import Command
 from crowdnav_occ.gazebo.lockstep import Lockstep
 from crowdnav_occ.gazebo.scoring import Answer
-from crowdnav_occ.gazebo.stage import believed_pose, true_pose
 from crowdnav_occ.gazebo.topics import LIDAR_TOPICS
 from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros import NODES
@@ -109,8 +108,8 @@ class Graph:
 
     def _publish_whereabouts(self, gazebo: Lockstep) -> None:
         world, header = gazebo.world, header_message(gazebo.time, "map")
-        scene, true = world.setups[0].scene, true_pose(world)
-        link = transform_message(header, "odom", true @ believed_pose(world).inverse())
+        scene, true = world.setups[0].scene, world.true_pose()
+        link = transform_message(header, "odom", true @ world.believed_pose().inverse())
         self._bridge.publish("/tf", TFMessage(transforms=[link]))
         if self._is_recorded:
             people = world.people[0, : scene.people]
