@@ -12,7 +12,8 @@ def generate_launch_description() -> LaunchDescription:
     shared = [*options("robot"), f"--partition=crowdnav_{os.getpid()}"]  # apart from any other Gazebo
     return LaunchDescription(
         [
-            DeclareLaunchArgument("world", default_value="plaza", description="or corridor, lobby"),
+            DeclareLaunchArgument("world", default_value="plaza", description="or corridor, lobby, narrow"),
+            DeclareLaunchArgument("scenario", default_value="", description="a scenario file, in place of the world"),
             DeclareLaunchArgument("people", default_value="", description="up to 30; by default what suits the world"),
             DeclareLaunchArgument(
                 "crowd", default_value="varied", description="or ignoring, yielding, groups, runners"
@@ -22,7 +23,13 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument("gui", default_value="true", description="open Gazebo's window"),
             DeclareLaunchArgument("bridge", default_value="auto", description="own, to do without ros_gz_bridge"),
             *stack(sandbox=True, use_sim_time="true"),
-            command("gazebo", "gazebo", "world", *shared, *options("world", "people", "crowd", "seed", "lidar", "gui")),
+            command(
+                "gazebo",
+                "gazebo",
+                "world",
+                *shared,
+                *options("world", "scenario", "people", "crowd", "seed", "lidar", "gui"),
+            ),
             command("bridge", "gazebo", "bridge", *shared, *options("bridge")),
         ]
     )

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from crowdnav_occ.config import Config, read_yaml
+from crowdnav_occ.evaluation.episodes import Trial
 from crowdnav_occ.settings import NavigatorConfig, load_settings
 from crowdnav_occ.sim.fleet import StageOptions
 from crowdnav_occ.sim.hardware import Lidar, equipment_of
@@ -34,3 +35,6 @@ class EpisodeOptions(HardwareOptions, StageOptions, Episodes):
         config = load_settings(self.robot) if self.robot else NavigatorConfig()
         chosen = {"policy": self.policy, "predictor": self.predictor_model, "occupancy": self.occupancy_model}
         return config.updated({"models": {kind: path for kind, path in chosen.items() if path}})
+
+    def trial(self, driver: Any, seed: int) -> Trial:
+        return Trial(self.to_scenario(), driver, [seed], self.stages(), self.route)

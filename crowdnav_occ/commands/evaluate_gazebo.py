@@ -11,7 +11,8 @@ from pydantic import Field
 
 from crowdnav_occ.config import Config
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.evaluation.metrics import success_difference
+from crowdnav_occ.evaluation.csv_files import write_rows
+from crowdnav_occ.evaluation.metrics import RESULT, success_difference
 from crowdnav_occ.files import replacing
 from crowdnav_occ.gazebo.comparison import run_in_2d, run_in_gazebo, side_by_side
 from crowdnav_occ.gazebo.film import Film
@@ -20,6 +21,7 @@ from crowdnav_occ.gazebo.lockstep import lockstep
 from crowdnav_occ.gazebo.processes import interruption
 from crowdnav_occ.gazebo.scoring import summarise_scores
 from crowdnav_occ.gazebo.worlds import GazeboScenario
+from crowdnav_occ.presets import DEFAULT_PRESET
 from crowdnav_occ.ros.process import ros_session
 from crowdnav_occ.settings import load_settings
 
@@ -42,7 +44,8 @@ class GazeboOptions(Config):
     )
 
 
-_SHARED = {"place", "people", "crowd", "robot", "policy", "seed", "episodes", "out", *GazeboOptions.model_fields}
+_EPISODE_KEYS = {"scenario", "site", "people", "crowd", "global_path"}
+_SHARED = {*_EPISODE_KEYS, "place", "rows", "robot", "policy", "seed", "episodes", "out", *GazeboOptions.model_fields}
 
 
 def compare(options: "Options") -> int:
@@ -55,20 +58,22 @@ def compare(options: "Options") -> int:
     settings = load_settings(options.robot).sandboxed()
     settings = settings.updated({"models": {"policy": options.policy}}) if options.policy else settings
     world = options.place if "place" in given else None
-    chosen = {"world": world, **options.model_dump(include={"people", "crowd"})}
-    scenario = GazeboScenario(**chosen, sensor=options.gazebo, robot=settings.robot)
+    chosen = {"world": world, "robot": options.robot or DEFAULT_PRESET, **options.model_dump(include=_EPISODE_KEYS)}
+    scenario = GazeboScenario(**chosen, sensor=options.gazebo)
+    scenario.draw(options.seed)
     seeds = range(options.seed, options.seed + (options.episodes if "episodes" in given else _EPISODES))
     if options.film and len(seeds) > 1:
         raise InputError("--film shows one episode: add --episodes 1")
     find_gazebo()
-    _prepare_outputs(options)
+    if options.bags:
+        options.bags.mkdir(parents=True, exist_ok=True)
 
     film = Film() if options.film else None
     arguments = ["-r", f"__ns:=/gazebo_{os.getpid()}", "-p", "use_sim_time:=true", "--log-level", "error"]
     with ros_session(arguments, sandbox=True) as is_interrupted:
         from crowdnav_occ.ros.gazebo.graph import Graph
 
-        check, graph = interruption(is_interrupted), Graph(settings, scenario.sensor)
+        check, graph = interruption(is_interrupted), Graph(settings, scenario)
         flat = run_in_2d(scenario, seeds, settings, check)
         with lockstep(scenario, options.seed, film, check) as gazebo:
             real, speed = run_in_gazebo(gazebo, graph, seeds, options.bags)
@@ -79,6 +84,9 @@ def compare(options: "Options") -> int:
         with replacing(options.out) as scratch:
             used = options.model_dump(mode="json", include=_SHARED) | {"place": world, "episodes": len(seeds)}
             scratch.write_text(json.dumps({"options": used, **report}, indent=1))
+    if options.rows:
+        columns = list(RESULT.names or ())
+        write_rows(options.rows, {"Gazebo": real[columns], "2D simulator": flat[columns]})
     if film and options.film:
         film.save(options.film)
     summary = report["results"]["Gazebo"]
@@ -86,16 +94,6 @@ def compare(options: "Options") -> int:
         print(f"Failed: Gazebo needs {options.require:g}% success and no wall contact", file=sys.stderr)
         return 1
     return 0
-
-
-def _prepare_outputs(options: "Options") -> None:
-    """So that a path which cannot be written is refused before the episodes, not after."""
-    for file in filter(None, (options.out, options.film)):
-        if file.is_dir():
-            raise InputError(f"{file} is a folder; give a file's name")
-        file.parent.mkdir(parents=True, exist_ok=True)
-    if options.bags:
-        options.bags.mkdir(parents=True, exist_ok=True)
 
 
 def _report(scenario: GazeboScenario, scores: dict[str, np.ndarray], speed: float) -> dict[str, Any]:
@@ -116,7 +114,7 @@ def _print(report: dict[str, Any]) -> None:
     print(side_by_side(report["results"]), end="\n\n")
     for world, summaries in report["worlds"].items():
         rates = ", ".join(f"{name} {summary['success'][0]:.1f}%" for name, summary in summaries.items())
-        print(f"Success in the {world}, {summaries['Gazebo']['episodes']} episodes: {rates}")
+        print(f"Success in {world}, {summaries['Gazebo']['episodes']} episodes: {rates}")
     print(
         "Success of Gazebo less 2D, paired: {:+.1f} points ({:+.1f} to {:+.1f})".format(*report["success_difference"])
     )

@@ -27,7 +27,8 @@ class Shared(Config):
 
 
 class WorldOptions(Shared):
-    world: str = Field(default="plaza", description="plaza, corridor or lobby")
+    world: str = Field(default="plaza", description="plaza, corridor, lobby or narrow")
+    scenario: Path | None = Field(default=None, description="a scenario file, or an example, in place of the world")
     people: int | None = Field(default=None, description="up to 30; by default what suits the world")
     crowd: str = Field(default="varied", description="varied, ignoring, yielding, groups, runners or social_force")
     lidar: Literal["2d", "3d"] = Field(default="2d", description="2d, or 3d for 16 rings")
@@ -59,11 +60,11 @@ def run(args: argparse.Namespace) -> None:
 
 def _world(args: argparse.Namespace) -> None:
     from crowdnav_occ.gazebo.worlds import GazeboScenario
-    from crowdnav_occ.settings import load_settings
 
-    options, robot = from_options(args, WorldOptions), load_settings(args.robot).sandboxed().robot
-    chosen = options.model_dump(include={"world", "people", "crowd"})
-    scenario = GazeboScenario(**chosen, sensor=options.lidar, robot=robot)
+    options = from_options(args, WorldOptions)
+    chosen = options.model_dump(include={"world", "scenario", "people", "crowd"})
+    scenario = GazeboScenario(**chosen, sensor=options.lidar, robot=args.robot)
+    scenario.draw(options.seed)
     with ros_session(args.ros_args, sandbox=True) as is_interrupted:
         from crowdnav_occ.ros.gazebo.live import run_world
 

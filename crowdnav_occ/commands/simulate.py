@@ -10,7 +10,7 @@ from crowdnav_occ.config import add_options, from_options
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.evaluation.animation import Animation
 from crowdnav_occ.evaluation.drawing import Painter
-from crowdnav_occ.evaluation.episodes import Driver, Trial
+from crowdnav_occ.evaluation.episodes import Driver
 from crowdnav_occ.evaluation.filming import film
 
 
@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     options = from_options(args, Options)
     if options.out.suffix.lower() != ".gif" or options.out.is_dir():
         raise InputError(f"--out {options.out}: give the name of a .gif file")
-    trial = Trial(options.to_scenario(), options.driver, [options.seed], options.stages(), options.route)
+    trial = options.trial(options.driver, options.seed)
     animation = Animation(Painter(trial.fleet.world.setups[0].robot, span=14))
     for frame in film(trial):
         animation.add(frame)

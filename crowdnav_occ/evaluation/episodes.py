@@ -10,6 +10,7 @@ from crowdnav_occ.control.controller import Controller
 from crowdnav_occ.control.policy.network import PolicyDesign
 from crowdnav_occ.control.policy.scorer import PolicyDriver
 from crowdnav_occ.control.status import Code
+from crowdnav_occ.evaluation.csv_files import Trajectories
 from crowdnav_occ.evaluation.metrics import RESULT, Meter
 from crowdnav_occ.evaluation.planner import SamplingPlanner
 from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
@@ -71,6 +72,7 @@ def run_episodes(
     seeds: Sequence[int],
     config: NavigatorConfig | None = None,
     routing: bool = True,
+    trajectories: Trajectories | None = None,
 ) -> np.ndarray:
     """One `RESULT` for each seed, in order."""
     started = min(_BATCH, len(seeds))

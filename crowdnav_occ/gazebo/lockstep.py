@@ -32,15 +32,18 @@ _ROWS = np.arange(1)
 
 
 class Lockstep:
-    """An episode whose base and lidar are Gazebo's. The crowd and the judge are those of `world`, which has the truth.
+    """An episode whose base and lidar are Gazebo's. The crowd and the termination check are those of `world`.
 
-    `news` holds the last step's messages on the bridged topics, as (topic, message); `latest` each topic's newest.
+    `scans` holds each lidar's newest message, by its frame; `news` the last step's messages on the other bridged
+    topics, as (topic, message); and `latest` each topic's newest.
     """
 
     def __init__(self, transport: Transport, scenario: GazeboScenario, topics: set[str], film: Film | None) -> None:
         self.scenario, self.world = scenario, World(scenario)
         self.news: list[tuple[str, Any]] = []
         self.latest: dict[str, Any] = {}
+        self.scans: dict[str, Any] = {}
+        self._lidars = len(scenario.lidars.mounts)
         self._transport, self._topics, self._film = transport, topics, film
         self._stage = Stage(transport, self.world)
         self._scan_ticks = round(LIDARS[scenario.sensor].period / PHYSICS_STEP)
@@ -67,7 +70,7 @@ class Lockstep:
         self._let_idle()
         for _ in range(_SETTLING):
             self._next_scan()
-        self._judge()
+        self._check_termination()
 
     def step(self, command: Command) -> Outcome:
         """Send a command, which takes the robot's `command_delay` to arrive, and move on to the next scan."""
@@ -78,7 +81,7 @@ class Lockstep:
         self._pose_people()
         self._pending.append((self._ticks + self._delay_ticks, command))
         self._next_scan()
-        self._judge()
+        self._check_termination()
         episode["path_length"] = travelled + math.dist(start, (base["x"], base["y"]))
         if self._film:
             self._film.add(self.latest[Film.TOPIC])
@@ -95,7 +98,7 @@ class Lockstep:
     def _pose_people(self) -> None:
         self._stage.move_people(**({"camera": behind_robot(self.world)} if self._film else {}))
 
-    def _judge(self) -> None:
+    def _check_termination(self) -> None:
         self._stage.copy_base(self.latest[ODOMETRY])
         self.world.advance(_ROWS, 0.0)
 
@@ -130,8 +133,7 @@ class Lockstep:
             self._insist(lambda: self._run(self._scan_ticks), self._all_current, 2.0, "render the lidar")
 
     def _scans_rendered(self) -> int:
-        scan = self.latest.get(LIDAR_TOPICS[self.scenario.sensor])
-        return int(header_entry(scan, "seq")) if scan else 0
+        return min((int(header_entry(scan, "seq")) for scan in self.scans.values()), default=0)
 
     def _insist(self, act: Callable[[], None], condition: Callable[[], bool], seconds: float, what: str) -> None:
         for _ in range(round(PATIENCE / seconds)):
@@ -144,10 +146,13 @@ class Lockstep:
         self._insist(lambda: None, condition, PATIENCE, what)
 
     def _is_current(self, topic: str) -> bool:
-        return topic in self.latest and stamp_of(self.latest[topic]) > self.time - PHYSICS_STEP / 2
+        return topic in self.latest and self._is_new(self.latest[topic])
+
+    def _is_new(self, message: Any) -> bool:
+        return stamp_of(message) > self.time - PHYSICS_STEP / 2
 
     def _all_current(self) -> bool:
-        return all(map(self._is_current, self._topics))
+        return all(map(self._is_current, self._topics)) and sum(map(self._is_new, self.scans.values())) == self._lidars
 
     def _wait(self, condition: Callable[[], bool], seconds: float) -> bool:
         deadline = monotonic() + seconds
@@ -157,6 +162,8 @@ class Lockstep:
             topic, self.latest[heard[0]] = heard
             if topic == TRUTH:
                 self._stage.follow(self.latest[TRUTH])
+            elif topic in LIDAR_TOPICS.values():
+                self.scans[header_entry(heard[1], "frame_id")] = heard[1]
             elif topic not in (_RECEIPT, _HEARTBEAT, Film.TOPIC):
                 self.news.append(heard)
         return True

@@ -48,9 +48,10 @@ class Scorer:
     def before_step(self, answer: Answer) -> None:
         world = self._world
         people = world.people[0, : world.episodes["people"][0]]
+        people = people[people["id"] != 0]
         positions = world.true_pose().inverse().apply(np.stack([people["x"], people["y"]], axis=1))
         frame = Frame(float(world.episodes["time"][0]), world.sweeps, answer.tracks, answer.command, "")
-        self._tracking.add(frame, dict(enumerate(positions.tolist())))
+        self._tracking.add(frame, dict(zip(people["id"].tolist(), positions.tolist(), strict=True)))
 
     def after_step(self, answer: Answer) -> None:
         self._meter.add(self._world, np.array([answer.guarded]))

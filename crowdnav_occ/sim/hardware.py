@@ -2,6 +2,7 @@
 
 import math
 from random import Random
+from typing import Any
 
 from pydantic import Field
 
@@ -10,6 +11,8 @@ from crowdnav_occ.datatypes import Mount
 from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, MAX_LIDARS
 from crowdnav_occ.robot import Robot
 from crowdnav_occ.settings import load_settings
+
+_PARTIAL_VIEW: dict[str, Any] = {"field_of_view": 270, "beams": 540}  # of each lidar, where a robot has several
 
 
 class Lidar(Config):
@@ -38,17 +41,20 @@ def corner_lidars(robot: Robot, lidar: Lidar | None = None) -> Lidar:
     """Two of 270 degrees that see all round between them, on the front left and rear right corners."""
     (front, left), (back, right) = (pick(robot.outline, key=sum) for pick in (max, min))
     mounts = {"front": (front, left, 0.2, 0, 0, math.pi / 4), "rear": (back, right, 0.2, 0, 0, -3 * math.pi / 4)}
-    return (lidar or Lidar()).updated({"field_of_view": 270, "beams": 540, "mounts": mounts})
+    return (lidar or Lidar()).updated(_PARTIAL_VIEW | {"mounts": mounts})
 
 
 def equipment_of(preset_or_yaml: str) -> tuple[Robot, Lidar | None]:
-    """A configured robot under its speed cap, and its lidars if it has several."""
+    """A configured robot under its speed cap, and its lidars if it has several: at `frames.mounts`, or at corners."""
     settings = load_settings(preset_or_yaml)
     speed = min(settings.robot.max_speed, settings.control.speed_cap)
     robot = settings.robot.updated(
         {"max_speed": speed, "max_reverse_speed": min(settings.robot.max_reverse_speed, speed)}
     )
-    return robot, None
+    if len(mounts := settings.frames.mounts) > 1:
+        return robot, Lidar(**_PARTIAL_VIEW, mounts=mounts)
+    robot = robot.updated({"lidar_mount": next(iter(mounts.values()), robot.lidar_mount)})
+    return robot, corner_lidars(robot) if len(settings.topics.named("scan")) > 1 else None
 
 
 BENCHMARK_LIDAR = Lidar(period=0.25, range_max=5.3, noise=0.01, dropped=0.0)

@@ -78,6 +78,7 @@ def _list_people(
             x, y = rotate(x, y, odom_cos, odom_sin)
             vx, vy = rotate(walker.last_vx, walker.last_vy, cos, -sin)  # the one just chosen would tell the future
             track.id, track.person, track.radius = walker.id, True, walker.radius
+            track.probability = 1.0
             track.x, track.y = sweep.x + x, sweep.y + y
             track.vx, track.vy = rotate(vx, vy, odom_cos, odom_sin)
             track.position_sigma, track.velocity_sigma, track.age = _POSITION_SIGMA, _VELOCITY_SIGMA, _AGE

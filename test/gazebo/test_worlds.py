@@ -60,7 +60,7 @@ def test_a_full_crowd_never_crosses_a_wall(world, crowd, yields):
     ("options", "message"),
     [
         ({"people": 31}, "at most 30"),
-        ({"world": "moon"}, "'plaza', 'corridor' or 'lobby'"),
+        ({"world": "moon"}, "'plaza', 'corridor', 'lobby' or 'narrow'"),
         ({"robot": Robot(drive="holonomic")}, "differential"),
         ({"robot": Robot(radius=0.02)}, "radius"),
     ],
@@ -111,3 +111,23 @@ def test_the_bridge_carries_no_truth_and_follows_the_command_type():
     assert [topic for topic, route in plain.items() if not route.to_ros] == ["/cmd_vel"]
     assert stamped.pop("/cmd_vel").ros_type == plain.pop("/cmd_vel").ros_type + "Stamped"
     assert plain == stamped
+
+
+def test_a_cart_has_its_outline_and_both_lidars():
+    robot = ElementTree.fromstring(world_sdf(GazeboScenario(robot="cart"))).find(".//model[@name='robot']")
+    poses = [list(map(float, sensor.findtext("pose").split())) for sensor in robot.iter("sensor")]
+    assert np.array(poses)[:, [0, 1, 5]] == pytest.approx(np.array([[0.45, 0.29, 0.7854], [-0.45, -0.29, -2.3562]]))
+    corners = []
+    for side in (each for each in robot.iter("collision") if each.get("name").startswith("side")):
+        (x, y, *_, yaw), (length, depth, _) = (map(float, side.findtext(key).split()) for key in ("pose", ".//size"))
+        corners += [
+            complex(x, y) + complex(a * length, b * depth) / 2 * np.exp(1j * yaw) for a in (1, -1) for b in (1, -1)
+        ]
+    assert (np.abs(np.real(corners)).max(), np.abs(np.imag(corners)).max()) == pytest.approx((0.44, 0.28))
+
+
+def test_a_scenario_is_a_world_whose_absent_people_are_out_of_sight():
+    world = World(GazeboScenario(scenario="lunchtime"))
+    people = world.people[0, : world.episodes["people"][0]]
+    assert world.path() is not None and not people["id"].all()
+    assert [pose.z > 0 for pose in part_poses(people)[::3]] == list(people["id"] != 0)

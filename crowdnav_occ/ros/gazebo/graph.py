@@ -21,6 +21,7 @@ from crowdnav_occ.datatypes import Command
 from crowdnav_occ.gazebo.lockstep import Lockstep
 from crowdnav_occ.gazebo.scoring import Answer
 from crowdnav_occ.gazebo.topics import LIDAR_TOPICS
+from crowdnav_occ.gazebo.worlds import GazeboScenario
 from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros import NODES
 from crowdnav_occ.ros.gazebo.bridge import Bridge
@@ -45,12 +46,12 @@ class Graph:
     Start ROS with use_sim_time.
     """
 
-    def __init__(self, settings: Settings, sensor: str) -> None:
+    def __init__(self, settings: Settings, scenario: GazeboScenario) -> None:
         self._node = node = Node("evaluator", parameter_overrides=[Parameter("use_sim_time", value=False)])
-        self._bridge, self._lidar = Bridge(node, settings.ros.stamped_commands), LIDAR_TOPICS[sensor]
+        self._bridge, self._lidar = Bridge(node, settings.ros.stamped_commands), LIDAR_TOPICS[scenario.sensor]
         self._goals = node.create_publisher(PoseStamped, "goal_pose", RELIABLE)
         self._truth = node.create_publisher(PoseArray, _TRUTH, RELIABLE)
-        node.create_publisher(TFMessage, "tf_static", LATCHED).publish(mount_message(sensor))
+        node.create_publisher(TFMessage, "tf_static", LATCHED).publish(mount_message(scenario))
         self._tracks = Mailbox(node, PointCloud2, TRACKS.topic, RELIABLE)
         self._statuses = Mailbox(node, String, _STATUS, LATCHED)
         self._executor = SingleThreadedExecutor()
@@ -88,10 +89,10 @@ class Graph:
         """What the nodes make of Gazebo's last step."""
         self._set_clock(gazebo.time)
         for topic, message in gazebo.news:
-            if topic != self._lidar:
-                self._bridge.forward(topic, message)
-        self._publish_whereabouts(gazebo)
-        self._bridge.forward(self._lidar, gazebo.latest[self._lidar])
+            self._bridge.forward(topic, message)
+        self._publish_poses(gazebo)
+        for scan in gazebo.scans.values():
+            self._bridge.forward(self._lidar, scan)
         heard: list[PointCloud2] = []  # the tracks go out after the command; none come of an unusable reading
 
         def has_answered() -> bool:
@@ -106,14 +107,14 @@ class Graph:
         tracked = records_from(heard[0], TRACKS.record, TRACKS.most) if heard else np.zeros(0, TRACKS.record)
         return Answer(self._command, self._status.startswith(_GUARDED), tracked)
 
-    def _publish_whereabouts(self, gazebo: Lockstep) -> None:
+    def _publish_poses(self, gazebo: Lockstep) -> None:
         world, header = gazebo.world, header_message(gazebo.time, "map")
         scene, true = world.setups[0].scene, world.true_pose()
         link = transform_message(header, "odom", true @ world.believed_pose().inverse())
         self._bridge.publish("/tf", TFMessage(transforms=[link]))
         if self._is_recorded:
             people = world.people[0, : scene.people]
-            poses = [pose_message(Transform(walker["x"], walker["y"])) for walker in people]
+            poses = [pose_message(Transform(walker["x"], walker["y"])) for walker in people if walker["id"]]
             self._truth.publish(PoseArray(header=header, poses=poses))
         if not self._has_goal:
             (x, y), self._has_goal = scene.goal, True

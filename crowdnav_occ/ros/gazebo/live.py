@@ -14,5 +14,5 @@ from crowdnav_occ.ros.io.endpoints import LATCHED
 def run_world(scenario: GazeboScenario, seed: int, gui: bool, partition: str, check: Callable[[], None]) -> None:
     """Until `check` raises."""
     node = Node("gazebo")
-    node.create_publisher(TFMessage, "tf_static", LATCHED).publish(mount_message(scenario.sensor))
+    node.create_publisher(TFMessage, "tf_static", LATCHED).publish(mount_message(scenario))
     play(scenario, seed, gui, partition, check, node.get_logger().info)

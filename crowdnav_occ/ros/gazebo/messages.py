@@ -14,17 +14,18 @@ from tf2_msgs.msg import TFMessage
 from crowdnav_occ.datatypes import Odometry, Scan
 from crowdnav_occ.gazebo.models import pose_of
 from crowdnav_occ.gazebo.transport import header_entry
-from crowdnav_occ.gazebo.worlds import HEIGHTS
+from crowdnav_occ.gazebo.worlds import GazeboScenario
 from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros.io.outgoing import header_message, odometry_message, scan_message, transform_message
 
-LIDAR_FRAME = "robot/base_link/lidar"  # Gazebo names it after the model, the link and the sensor
 
-
-def mount_message(sensor: str) -> TFMessage:
-    """For tf_static, which Gazebo does not publish."""
-    mount = Transform(z=HEIGHTS[sensor])
-    return TFMessage(transforms=[transform_message(header_message(0.0, "base_link"), LIDAR_FRAME, mount)])
+def mount_message(scenario: GazeboScenario) -> TFMessage:
+    """For tf_static, which Gazebo does not publish. It names a frame after the model, the link and the sensor."""
+    header, mounts = header_message(0.0, "base_link"), scenario.lidars.mounts.items()
+    links = [
+        transform_message(header, f"robot/base_link/{name}", Transform.from_mount(mount)) for name, mount in mounts
+    ]
+    return TFMessage(transforms=links)
 
 
 def _frame(message: Any, key: str) -> str:
