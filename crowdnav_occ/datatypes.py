@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
+MAX_LIDARS = 4
 Mount = tuple[float, float, float, float, float, float]  # x y z roll pitch yaw of a lidar in the base frame
 
 

@@ -4,6 +4,9 @@ import math
 
 from crowdnav_occ.jit import kernel
 
+Pose = tuple[float, float, float]  # x, y, yaw
+Velocity = tuple[float, float, float]  # vx, vy, wz in the base's own frame
+
 
 @kernel
 def wrap_angle(angle: float) -> float:
@@ -38,6 +41,14 @@ def bearing(x: float, y: float) -> float:
     angle = math.pi / 2 - angle if abs(y) > abs(x) else angle
     angle = math.pi - angle if x < 0 else angle
     return -angle if y < 0 else angle
+
+
+@kernel
+def moved(pose: Pose, velocity: Velocity, dt: float) -> Pose:
+    """The pose after `dt` seconds."""
+    middle = pose[2] + velocity[2] * dt / 2
+    dx, dy = rotate(velocity[0] * dt, velocity[1] * dt, math.cos(middle), math.sin(middle))
+    return pose[0] + dx, pose[1] + dy, pose[2] + velocity[2] * dt
 
 
 @kernel

@@ -9,9 +9,15 @@ import torch
 
 @contextmanager
 def inference() -> Iterator[None]:
-    # TorchScript's optimiser stalls for milliseconds on early calls and on new shapes, and gains nothing here.
-    with torch.inference_mode(), torch.jit.optimized_execution(False):
-        yield
+    """On this thread alone: beside other busy processes, torch's threads would spin waiting for one another."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        # TorchScript's optimiser stalls for milliseconds on early calls and on new shapes, and gains nothing here.
+        with torch.inference_mode(), torch.jit.optimized_execution(False):
+            yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def infer(method: Callable[..., torch.Tensor], *inputs: np.ndarray, chunk: int) -> np.ndarray:

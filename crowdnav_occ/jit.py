@@ -58,3 +58,8 @@ def finite_kernel(function: Function) -> Function:
 def inline_kernel(function: Function) -> Function:
     """As `kernel`, but always inlined, so that a loop which calls it can still vectorise."""
     return _compile(function, fastmath=_FAST_MATH, forceinline=True)
+
+
+def finite_inline_kernel(function: Function) -> Function:
+    """Both of those."""
+    return _compile(function, fastmath=True, forceinline=True)

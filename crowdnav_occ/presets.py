@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from crowdnav_occ.config import Config, merge, read_yaml
+from crowdnav_occ.datatypes import MAX_LIDARS
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.paths import shipped
-from crowdnav_occ.perception.sensing.batching import MAX_LIDARS
 
 DEFAULT_PRESET = "differential"
 

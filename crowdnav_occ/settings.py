@@ -7,9 +7,9 @@ from pydantic import Field, model_validator
 
 from crowdnav_occ.config import Config
 from crowdnav_occ.control.config import ControlConfig
+from crowdnav_occ.datatypes import MAX_LIDARS
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.perception.config import PerceptionConfig
-from crowdnav_occ.perception.sensing.batching import MAX_LIDARS
 from crowdnav_occ.perception.sensing.pose_source import FrameConfig
 from crowdnav_occ.presets import DEFAULT_PRESET, Topics, read_robot
 from crowdnav_occ.robot import Robot
@@ -94,6 +94,7 @@ class Settings(NavigatorConfig):
         plain = {"lidar": "either", "use_arrival_time": False, "external_detections": False, "use_planner": False}
         mapless = {"nav2_controller": False, "keep_out_mask": "", "costmap_filters": ()}
         changes = {"robot": {"lidar_mount": Robot().lidar_mount}, "ros": plain | mapless}
+        changes |= {"perception": {"trust_no_return": True}}
         return self.updated(changes | {"topics": {"scan": "scan", "points": "points"}, "frames": {"base": ""}})
 
 

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from crowdnav_occ import Navigator, Robot
+from crowdnav_occ import Navigator, NavigatorConfig, Robot
 from crowdnav_occ.sim.hardware import Lidar
 from crowdnav_occ.sim.scenario import Scenario, Setup
 from crowdnav_occ.sim.scene import outline
@@ -19,9 +19,14 @@ def box(x1, y1, x2, y2):
     return outline([(x1, y1), (x2, y1), (x2, y2), (x1, y2)], closed=True)
 
 
+def configured(**groups):
+    """For a robot that has been switched on in a room before, so that it knows its lidar to work."""
+    return NavigatorConfig(perception={"trust_no_return": True}).updated(groups)
+
+
 @cache
 def _navigator(robot):
-    return Navigator(robot)
+    return Navigator(robot, configured())
 
 
 def fresh_navigator(robot=WHEELED):
@@ -58,11 +63,26 @@ def drive(world, navigator=None, until=None, heading=(), **inputs):
     """Until the episode ends or, if `until` is given, until that status, a contact or the time limit."""
     navigator, trip = navigator or fresh_navigator(world.setups[0].robot), Trip()
     while world.episodes["time"][0] < world.episodes["time_limit"][0]:
-        scan, odometry = world.reading()
-        decision = navigator.step(scan, odometry, (*world.goals()[0], *heading), **inputs)
+        scans, odometry = world.readings()
+        decision = navigator.step(scans, odometry, (*world.goals()[0], *heading), **inputs)
         trip.decisions.append(decision)
         trip.poses.append((odometry.x, odometry.y, odometry.yaw))
         trip.outcome = world.obey(decision.command)
         if decision.status == until or trip.outcome > (Outcome.SUCCESS if until else Outcome.RUNNING):
             break
     return trip
+
+
+def assert_same_observation(one, other):
+    """Of two pipelines. These do not depend on the policy's weights, so the tolerance is the tracker's float32."""
+    for mine, theirs in zip(
+        (*one.planner.observation, one.latents), (*other.planner.observation, other.latents), strict=True
+    ):
+        np.testing.assert_allclose(mine, theirs, atol=1e-3)
+
+
+def follow_suit(pipeline, leader, turn=1):
+    """Make a pipeline remember the leader's commands, so that the policy's rounding does not feed back."""
+    pipeline.planner.histories[:] = history = leader.planner.histories
+    aim = turn * (history["aim_x"] + 1j * history["aim_y"])
+    pipeline.planner.histories["aim_x"], pipeline.planner.histories["aim_y"] = aim.real, aim.imag

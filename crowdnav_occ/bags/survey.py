@@ -9,8 +9,8 @@ from typing import NamedTuple
 from crowdnav_occ.bags.bag import Bag
 from crowdnav_occ.bags.pose_source import RecordedPoses
 from crowdnav_occ.bags.topics import NONE, Selection, Topics, find_topics, lidar_candidates
+from crowdnav_occ.datatypes import MAX_LIDARS
 from crowdnav_occ.errors import InputError, UnusableReading
-from crowdnav_occ.perception.sensing.batching import MAX_LIDARS
 from crowdnav_occ.perception.sensing.messages import add_transforms, frame_of, lidar_name, stamp_of
 from crowdnav_occ.perception.sensing.pose_source import is_base
 from crowdnav_occ.perception.sensing.transforms import TransformBuffer

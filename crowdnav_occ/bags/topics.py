@@ -7,8 +7,8 @@ from pydantic import Field
 from crowdnav_occ.bags.bag import Bag
 from crowdnav_occ.bags.storage import topic_name
 from crowdnav_occ.config import Config
+from crowdnav_occ.datatypes import MAX_LIDARS
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.perception.sensing.batching import MAX_LIDARS
 
 NONE = "none"
 

@@ -43,12 +43,12 @@ def _seconds(work: Callable[[], Any]) -> float:
 
 def _simulate(fleet: Fleet, steps: int) -> None:
     for _ in range(steps):
-        fleet.perceive()
+        fleet.plan()
         fleet.reset(fleet.world.step(orca_commands(fleet.world)))
 
 
 def _simulator_rate(steps: int, routing: bool) -> float:
-    fleet = Fleet(World(Scenario(), _ROBOTS), routing=routing, batched_tracker=True)
+    fleet = Fleet(World(Scenario(), _ROBOTS), scorer=None, routing=routing, guarded=False)
     _simulate(fleet, 2)
     return _ROBOTS * steps / _seconds(lambda: _simulate(fleet, steps))
 

@@ -2,32 +2,46 @@
 
 import math
 
-from crowdnav_occ.control.limits import accelerate, within_limits
-from crowdnav_occ.control.situation import RECENT_COMMANDS
-from crowdnav_occ.control.status import Code
-from crowdnav_occ.geometry import clamp, length, rotate
-from crowdnav_occ.jit import Record, inline_kernel, kernel
+from crowdnav_occ.control.limits import AnyLimits, accelerate, within_limits
+from crowdnav_occ.control.planning.goal import GoalState
+from crowdnav_occ.control.state import RECENT_COMMANDS, CommandHistory, Deadband, RobotState
+from crowdnav_occ.footprint import Footprint
+from crowdnav_occ.geometry import Velocity, clamp, length, moved, rotate
+from crowdnav_occ.jit import inline_kernel, kernel
 
-Velocity = tuple[float, float, float]
-
+STOP = (0.0, 0.0, 0.0)
+AT_REST = 0.02  # m/s or rad/s
+BRAKING_SHARE = 0.7  # of the limit, when slowing for the goal or ending a turn
 _TURN_GAIN = 3.0  # 1/s; stable with a 4 Hz lidar
-_BRAKING_SHARE = 0.7  # of the limit, when slowing for the goal or ending a turn
 _BACKING_SHARE = 0.4  # a slower intent that points behind a differential robot is driven in reverse
-_AIM_SHORT = 0.08  # m from the goal at which the approach speed reaches zero
+_AIM_SHORT = 0.08  # m from the goal at which the approach speed reaches zero, unless the tolerance is finer
+_WIDEST_DEADBAND = 0.4, 0.6  # m/s, rad/s; a base that ignores more than this is being held by something else
+_DEADBAND_PATIENCE = 0.4  # s beyond the delay
+
+
+@kernel
+def speed_of(velocity: Velocity) -> float:
+    return length(velocity[0], velocity[1])
+
+
+@kernel
+def edge_speed(footprint: Footprint, velocity: Velocity) -> float:
+    """How fast its outline can sweep new ground. A round robot's turning sweeps none."""
+    return speed_of(velocity) + abs(velocity[2]) * footprint.circumscribed * (footprint.corners > 0)
 
 
 @inline_kernel
-def turn_rate(limits: Record, ahead: float, side: float) -> float:
+def turn_rate(limits: AnyLimits, ahead: float, side: float) -> float:
     """The turn that faces a direction, given as a unit vector in the robot's frame, without overshooting."""
     error = 1.15 * (abs(side) if ahead > 0 else 2 - abs(side))  # close enough to the angle, and much cheaper
-    rate = min(_TURN_GAIN * error, math.sqrt(2 * _BRAKING_SHARE * limits.max_turn_acceleration * error))
+    rate = min(_TURN_GAIN * error, math.sqrt(2 * BRAKING_SHARE * limits.max_turn_acceleration * error))
     rate = min(rate, limits.max_turn_rate)
     return rate if side >= 0 else -rate
 
 
 @inline_kernel
 def steer(
-    limits: Record, way: tuple[float, float], goal_way: tuple[float, float], share: float, speed: float, dt: float
+    limits: AnyLimits, way: tuple[float, float], goal_way: tuple[float, float], share: float, speed: float, dt: float
 ) -> Velocity:
     """The velocity that takes the base in the direction `way`. Both directions are in its current frame."""
     ahead, side = way
@@ -43,68 +57,83 @@ def steer(
 
 
 @kernel
-def last_command(situation: Record) -> Velocity:
-    slot = (situation.sent - 1) % RECENT_COMMANDS
-    return situation.commands[slot, 0], situation.commands[slot, 1], situation.commands[slot, 2]
+def last_command(history: CommandHistory) -> Velocity:
+    slot = (history.sent - 1) % RECENT_COMMANDS
+    return history.commands[slot, 0], history.commands[slot, 1], history.commands[slot, 2]
 
 
 @kernel
-def ramped(situation: Record, wanted: Velocity) -> Velocity:
+def ramped(state: RobotState, history: CommandHistory, wanted: Velocity) -> Velocity:
     """The next command on the way to `wanted`: not every base limits its own acceleration."""
-    limits, start = situation.limits, last_command(situation)
-    if situation.code in (Code.OBSTACLE.value, Code.PERSON.value) and speed_of(start) == 0:
-        # The guard's stop is a step, which the base is still following. Ramping up from zero would go on braking it.
-        start = situation.vx, situation.vy, start[2]
-    return within_limits(limits, accelerate(limits, start, wanted, situation.period))
+    start, speed = last_command(history), speed_of(wanted)
+    if history.cut_short:  # the base is still following that stop, and ramping up from zero would go on braking it
+        start = state.vx, state.vy, start[2]
+    if AT_REST < speed < history.speed_deadband.least:
+        gain = history.speed_deadband.least / speed
+        wanted = gain * wanted[0], gain * wanted[1], wanted[2]
+    elif speed <= AT_REST < abs(wanted[2]) < history.turn_deadband.least:
+        wanted = wanted[0], wanted[1], math.copysign(history.turn_deadband.least, wanted[2])
+    return within_limits(state.limits, accelerate(state.limits, start, wanted, state.period))
 
 
 @kernel
-def command_for(situation: Record, cos: float, sin: float, share: float) -> Velocity:
+def approach_speed(state: RobotState, room: float) -> float:
+    """The speed from which it can stop gently within `room`."""
+    room = max(room, 0.0)
+    return min(math.sqrt(2 * BRAKING_SHARE * state.limits.max_acceleration * room), room / state.hold)
+
+
+@kernel
+def command_for(
+    state: RobotState, history: CommandHistory, goal: GoalState, cos: float, sin: float, share: float
+) -> Velocity:
     """The command that carries out an intent, slowing in time for the goal."""
-    limits = situation.limits
-    goal_way = rotate(situation.ahead_x, situation.ahead_y, math.cos(situation.yaw), -math.sin(situation.yaw))
-    speed = share * limits.max_speed
+    goal_way = rotate(goal.ahead_x, goal.ahead_y, math.cos(state.yaw), -math.sin(state.yaw))
+    speed = share * state.limits.max_speed
     if cos > 0.5:
-        room = max(situation.remaining - _AIM_SHORT, 0.0)
-        speed = min(speed, math.sqrt(2 * _BRAKING_SHARE * limits.max_acceleration * room), room / situation.period)
+        speed = min(speed, approach_speed(state, goal.remaining - min(_AIM_SHORT, goal.tolerance / 3)))
     way = rotate(goal_way[0], goal_way[1], cos, sin)
-    return ramped(situation, steer(limits, way, goal_way, share, speed, situation.period))
+    return ramped(state, history, steer(state.limits, way, goal_way, share, speed, state.period))
 
 
 @kernel
-def moved(pose: Velocity, velocity: Velocity, dt: float) -> Velocity:
-    """The pose (x, y, yaw) after `dt` seconds."""
-    middle = pose[2] + velocity[2] * dt / 2
-    dx, dy = rotate(velocity[0] * dt, velocity[1] * dt, math.cos(middle), math.sin(middle))
-    return pose[0] + dx, pose[1] + dy, pose[2] + velocity[2] * dt
-
-
-@kernel
-def ride_out_delay(situation: Record, velocity: Velocity) -> None:
+def ride_out_delay(state: RobotState, history: CommandHistory, velocity: Velocity) -> None:
     """Set where the base will be once the commands already on their way have had their turn."""
-    limits, pose, clock = situation.limits, (0.0, 0.0, 0.0), 0.0
-    if situation.sent == 0:  # the first command ramps from how the base is moving
-        situation.commands[-1, 0], situation.commands[-1, 1], situation.commands[-1, 2] = velocity
-    for age in range(min(situation.sent, RECENT_COMMANDS), 0, -1):
-        slot = (situation.sent - age) % RECENT_COMMANDS
-        replaced_at = situation.sent_at[(slot + 1) % RECENT_COMMANDS] if age > 1 else situation.stamp
-        until = replaced_at - situation.stamp + limits.command_delay
+    limits, pose, clock = state.limits, (0.0, 0.0, 0.0), 0.0
+    if history.sent == 0:  # the first command ramps from how the base is moving
+        history.commands[-1, 0], history.commands[-1, 1], history.commands[-1, 2] = velocity
+    for age in range(min(history.sent, RECENT_COMMANDS), 0, -1):
+        slot = (history.sent - age) % RECENT_COMMANDS
+        replaced_at = history.sent_at[(slot + 1) % RECENT_COMMANDS] if age > 1 else state.stamp
+        until = replaced_at - state.stamp + limits.command_delay
         if until > clock + 1e-4:
-            command = situation.commands[slot, 0], situation.commands[slot, 1], situation.commands[slot, 2]
+            command = history.commands[slot, 0], history.commands[slot, 1], history.commands[slot, 2]
             velocity = accelerate(limits, velocity, command, until - clock)
             pose, clock = moved(pose, velocity, until - clock), until
-    situation.x, situation.y, situation.yaw = moved(pose, velocity, max(limits.command_delay - clock, 0.0))
-    situation.vx, situation.vy, situation.wz = velocity
+    state.x, state.y, state.yaw = moved(pose, velocity, max(limits.command_delay - clock, 0.0))
+    state.vx, state.vy, state.wz = velocity
 
 
 @kernel
-def note_command(situation: Record, command: Velocity) -> None:
-    slot = situation.sent % RECENT_COMMANDS
-    situation.commands[slot, 0], situation.commands[slot, 1], situation.commands[slot, 2] = command
-    situation.sent_at[slot] = situation.stamp
-    situation.sent += 1
+def _widen(deadband: Deadband, state: RobotState, commanded: float, measured: float, widest: float) -> None:
+    ignored = AT_REST < commanded < widest and measured < 0.1 * commanded
+    deadband.ignored_for = deadband.ignored_for + state.period if ignored else 0.0
+    if deadband.ignored_for > state.limits.command_delay + state.hold + _DEADBAND_PATIENCE:
+        deadband.least, deadband.ignored_for = min(1.3 * commanded + 0.05, widest), 0.0
 
 
 @kernel
-def speed_of(velocity: Velocity) -> float:
-    return length(velocity[0], velocity[1])
+def learn_deadbands(state: RobotState, history: CommandHistory, velocity: Velocity) -> None:
+    """Legged and heavy bases ignore small commands. While one is being ignored, ask for more."""
+    command = last_command(history)
+    _widen(history.speed_deadband, state, speed_of(command), speed_of(velocity), _WIDEST_DEADBAND[0])
+    on_the_spot = abs(command[2]) if speed_of(command) <= AT_REST else 0.0
+    _widen(history.turn_deadband, state, on_the_spot, abs(velocity[2]), _WIDEST_DEADBAND[1])
+
+
+@kernel
+def note_command(history: CommandHistory, stamp: float, command: Velocity) -> None:
+    slot = history.sent % RECENT_COMMANDS
+    history.commands[slot, 0], history.commands[slot, 1], history.commands[slot, 2] = command
+    history.sent_at[slot] = stamp
+    history.sent += 1

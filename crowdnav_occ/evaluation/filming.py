@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from crowdnav_occ.control.status import Code, Status
 from crowdnav_occ.datatypes import Command
 from crowdnav_occ.evaluation.episodes import Trial
 from crowdnav_occ.evaluation.frames import Frame
+from crowdnav_occ.sim.fleet import Fleet
 from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.world import World
 
@@ -29,23 +29,30 @@ def truth_of(world: World) -> dict[str, Any]:
     }
 
 
+def frame_of(fleet: Fleet, command: np.ndarray) -> Frame:
+    """The present moment of a fleet of one robot."""
+    world, planner, forecasts = fleet.world, fleet.planner, fleet.pipeline.forecasts[0]
+    outcome, verdict = Outcome(world.episodes["outcome"][0]), planner.verdicts[0]
+    return Frame(
+        time=world.sweeps["stamp"][0],
+        sweeps=world.sweeps.copy(),
+        forecasts=forecasts[forecasts["id"] != 0],
+        command=Command(*command),
+        status=outcome.name.lower().replace("_", " ") if outcome else str(planner.status(0)),
+        goal=world.goals()[0],
+        route=planner.route(0),
+        wanted=Command(*planner.wanted[0]) if planner.guarded[0] else None,
+        cause=(verdict["cause_x"], verdict["cause_y"]) if planner.guarded[0] else None,
+        **truth_of(world),
+    )
+
+
 def film(trial: Trial) -> Iterator[Frame]:
     """The frames of a trial of one robot, up to the one that shows its outcome."""
-    world, controller = trial.fleet.world, trial.fleet.controller
+    world = trial.fleet.world
     while True:
-        commands, outcome = trial.decide(perceive=True), Outcome(world.episodes["outcome"][0])
-        sweeps, forecasts = world.sweeps.copy(), trial.fleet.forecasts[0]
-        code = Code(controller.situations["code"][0])
-        yield Frame(
-            time=sweeps["stamp"][0],
-            sweeps=sweeps,
-            forecasts=forecasts[forecasts["id"] != 0],
-            command=Command(*commands[0]),
-            status=outcome.name.lower().replace("_", " ") if outcome else str(Status[code.name]),
-            goal=world.goals()[0],
-            route=controller.route(0),
-            **truth_of(world),
-        )
-        if outcome:
+        commands = trial.decide(perceive=True)
+        yield frame_of(trial.fleet, commands[0])
+        if world.episodes["outcome"][0]:
             return
         world.step(commands)

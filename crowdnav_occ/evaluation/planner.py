@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from crowdnav_occ.control.controller import Controller
+from crowdnav_occ.control.local_planner import LocalPlanner
 from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, PATHS, trace
 from crowdnav_occ.control.policy.outlook import HELD_FEATURES, describe_manoeuvres
-from crowdnav_occ.control.policy.scorer import blend
-from crowdnav_occ.control.situation import INTENT
+from crowdnav_occ.control.policy.trained_range import TrainedRange
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS
 
@@ -30,14 +29,20 @@ _SECOND_PARTS = np.array(
 
 @kernel
 def _score(
-    situations: np.ndarray, sweeps: np.ndarray, paths: np.ndarray, weights: np.ndarray, scores: np.ndarray
+    states: np.ndarray,
+    histories: np.ndarray,
+    goals: np.ndarray,
+    scenes: np.ndarray,
+    paths: np.ndarray,
+    weights: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
     outlook = np.empty((HELD_FEATURES, COUNT), np.float32)
-    for row in range(len(situations)):
+    for row in range(len(states)):
         scores[row] = -np.inf
         for part in range(-1, len(_SECOND_PARTS)):  # first, the manoeuvre is simply held
-            trace(paths[0], situations[row], FUTURE_STEPS if part < 0 else _FIRST_PART, _SECOND_PARTS[part])
-            describe_manoeuvres(outlook, situations[row], sweeps[row], paths[0])
+            trace(paths[0], states[row], goals[row], FUTURE_STEPS if part < 0 else _FIRST_PART, _SECOND_PARTS[part])
+            describe_manoeuvres(outlook, states[row], histories[row], goals[row], scenes[row], paths[0])
             for k in range(COUNT):
                 worth = 0.0
                 for feature in range(HELD_FEATURES):
@@ -46,18 +51,18 @@ def _score(
 
 
 class SamplingPlanner:
-    """Drives as `PolicyDriver` does."""
+    """A `Scorer`."""
 
     def __init__(self, robots: int) -> None:
-        self.weights = np.array(WEIGHTS)
+        self.weights, self.trained_range = np.array(WEIGHTS), TrainedRange()
         self._paths = np.zeros(1, PATHS)
         self._scores = np.zeros((robots, COUNT), np.float32)
-        self._intents = np.zeros(robots, INTENT)
 
     def reset(self, rows: Any = slice(None)) -> None:
         """It has no memory."""
 
-    def drive(self, controller: Controller, latents: np.ndarray) -> np.ndarray:
-        _score(controller.situations, controller.sweeps, self._paths, self.weights, self._scores)
-        blend(self._scores, self._intents)
-        return controller.command(self._intents, self._scores)
+    def score(self, planner: LocalPlanner, latents: np.ndarray) -> np.ndarray:
+        _score(
+            planner.states, planner.histories, planner.goals, planner.scenes, self._paths, self.weights, self._scores
+        )
+        return self._scores

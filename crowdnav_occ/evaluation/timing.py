@@ -15,7 +15,7 @@ from crowdnav_occ.sim.hardware import Lidar
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.world import World
 
-_STAGES = {"intake": "read", "tracker": "update", "occupancy": "update", "predictor": "update", "pilot": "step"}
+_STAGES = {**dict.fromkeys(("tracker", "occupancy", "predictor", "local_map"), "update"), "planner": "step"}
 _RINGS, _MOUNT_HEIGHT, _TALL = 64, 0.5, 1.8
 
 Sensor = Callable[[Scan], Scan | Cloud]
@@ -75,8 +75,8 @@ def time_steps(scenario: Scenario, sensor: Sensor, steps: int) -> dict[str, floa
     navigator, world = Navigator(Robot(lidar_mount=(0, 0, _MOUNT_HEIGHT, 0, 0, 0))), World(scenario)
     logs: dict[str, list[float]] = defaultdict(list)
     step = _timed(navigator.step, logs["step"])
-    for name, method in _STAGES.items():
-        stage = getattr(navigator, name)
+    for name, method in {"intake": "read", **_STAGES}.items():
+        stage = getattr(navigator.pipeline if name in _STAGES else navigator, name)
         setattr(stage, method, _timed(getattr(stage, method), logs[name]))
     for _ in range(steps):
         scan, odometry = world.reading()

@@ -10,7 +10,6 @@ import numpy as np
 from tabulate import tabulate
 from tqdm import tqdm
 
-from crowdnav_occ.control.status import Code
 from crowdnav_occ.datatypes import Command
 from crowdnav_occ.evaluation.episodes import Trial
 from crowdnav_occ.gazebo.lockstep import Lockstep
@@ -80,8 +79,8 @@ def run_in_2d(
     fleet = trial.fleet
 
     def answer() -> Answer:
-        command, forecasts = Command(*trial.decide()[0].tolist()), fleet.forecasts[0]
-        guarded = bool(fleet.controller.situations["code"][0] >= Code.OBSTACLE)
+        command, forecasts = Command(*trial.decide()[0].tolist()), fleet.pipeline.forecasts[0]
+        guarded = bool(fleet.planner.guarded[0])
         return Answer(command, guarded, forecasts[forecasts["id"] != 0])
 
     for index, seed in enumerate(tqdm(seeds, desc="2D", unit="episode", leave=False, disable=None)):

@@ -1,18 +1,28 @@
 """The stamps of a ring of past readings, so that a history can be sampled by time at any scan rate."""
 
+from typing import Annotated
+
 import numpy as np
 
-from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.records import Record, dtype_of
 
 SLOTS = 32
 MIN_SPACING = 0.06  # s between kept readings, so the ring spans at least 1.8 s however fast they come
 MAX_GAP = 2.0  # s; after a longer silence the past says nothing about the present
 
-TIMELINE = np.dtype([("stamps", "f8", SLOTS), ("newest", "i8"), ("count", "i8")], align=True)
+
+class Timeline(Record):
+    stamps: Annotated[np.ndarray, "f8", SLOTS]
+    newest: int
+    count: int
+
+
+TIMELINE = dtype_of(Timeline)
 
 
 @kernel
-def advance(timeline: Record, stamp: float) -> int:
+def advance(timeline: Timeline, stamp: float) -> int:
     """The slot in which to store the reading at `stamp`. A jump in time empties the ring."""
     newest = timeline.newest
     gap = stamp - timeline.stamps[newest]
@@ -26,7 +36,7 @@ def advance(timeline: Record, stamp: float) -> int:
 
 
 @kernel
-def slots_around(timeline: Record, stamp: float) -> tuple[int, int]:
+def slots_around(timeline: Timeline, stamp: float) -> tuple[int, int]:
     """The slots of the readings just before and just after `stamp`; the oldest twice if it precedes them all."""
     after = timeline.newest
     for _ in range(timeline.count - 1):

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import Field
 
 from crowdnav_occ.config import Config
-from crowdnav_occ.datatypes import Mount
-from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, MAX_LIDARS
+from crowdnav_occ.datatypes import MAX_LIDARS, Mount
+from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS
 from crowdnav_occ.robot import Robot
 from crowdnav_occ.settings import load_settings
 

@@ -1,12 +1,13 @@
 """Rewards for one step of every robot.
 
-Each takes the world after the step, the situations that were acted on, how much nearer each base came to its
+Each takes the world after the step, the planner that acted, how much nearer each base came to its
 sub-goal, and how much its intent changed, in top speeds.
 """
 
 import numpy as np
 
-from crowdnav_occ.control.status import Code
+from crowdnav_occ.control.local_planner import LocalPlanner
+from crowdnav_occ.control.status import Objection
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.sim.state import CROWD_PERIOD, INTRUSION_DISTANCE, INTRUSION_STEPS, Outcome
 from crowdnav_occ.sim.world import World
@@ -21,15 +22,16 @@ _GUARDED = 0.5  # for each second
 _CHANGE = 0.03
 
 
-def lost_time(world: World, situations: np.ndarray, progress: np.ndarray, change: np.ndarray) -> np.ndarray:
+def lost_time(world: World, planner: LocalPlanner, progress: np.ndarray, change: np.ndarray) -> np.ndarray:
     """Zero for driving straight at top speed; costs for delay, closeness, needing the guard, dithering and contact."""
     episodes, dt = world.episodes, world.episodes["period"]
     lost = dt - progress / world.limits["max_speed"]
-    lost *= _LOST_SECOND[situations["limits"]["holonomic"].astype(int)]
+    lost *= _LOST_SECOND[planner.states["limits"]["holonomic"].astype(int)]
     intrusion = (1 - episodes["person_gap"] / _PERSON_SPACE).clip(0, 1) ** 2
     rate = _CROWDING * intrusion + _NEAR_MISS * intrusion**3
     rate += _SCRAPING * (1 - episodes["obstacle_gap"] / _OBSTACLE_SPACE).clip(0, 1) ** 2
-    rate += _GUARDED * ((situations["code"] == Code.OBSTACLE) | (situations["code"] == Code.PERSON))
+    objections = planner.verdicts["objection"]
+    rate += _GUARDED * ((objections == Objection.OBSTACLE) | (objections == Objection.PERSON))
     return _CONTACT_BY_OUTCOME[episodes["outcome"]] - lost - rate * dt - _CHANGE * change
 
 
@@ -48,7 +50,7 @@ def _intrusion_penalties(episodes: np.ndarray, bases: np.ndarray, people: np.nda
     return penalties
 
 
-def paper(world: World, situations: np.ndarray, progress: np.ndarray, change: np.ndarray) -> np.ndarray:
+def paper(world: World, planner: LocalPlanner, progress: np.ndarray, change: np.ndarray) -> np.ndarray:
     """AttnGraph's reward, with its penalty for standing where somebody is about to walk."""
     outcome, gap = world.episodes["outcome"], world.episodes["person_gap"]
     cases = [outcome == Outcome.TIMEOUT, outcome > Outcome.TIMEOUT, outcome == Outcome.SUCCESS, gap < 0.25]

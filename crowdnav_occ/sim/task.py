@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from crowdnav_occ.control.controller import Controller
-from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES
+from crowdnav_occ.control.local_planner import LocalPlanner
+from crowdnav_occ.control.policy.manoeuvres import MANOEUVRES
 from crowdnav_occ.control.policy.network import PolicyDesign
 from crowdnav_occ.settings import NavigatorConfig
 from crowdnav_occ.sim.fleet import Fleet
@@ -28,28 +28,27 @@ class Inputs(NamedTuple):
 class Actors(ABC):
     """Robots that are rewarded for their manoeuvres. `choose`, then `step`. Vectors are complex numbers, x + iy."""
 
-    def __init__(self, world: World, controller: Controller, reward: str) -> None:
-        self.world, self.controller, self.reward = world, controller, reward
-        self._viewpoints = world.bases  # whose frames the situations are in
+    def __init__(self, world: World, planner: LocalPlanner, reward: str) -> None:
+        self.world, self.planner, self.reward = world, planner, reward
+        self._viewpoints = world.bases  # whose frames the planner's records are in
 
     @abstractmethod
     def observe(self) -> Inputs: ...
 
     def choose(self, manoeuvres: np.ndarray, scores: np.ndarray | None = None) -> None:
         """Take indices into `MANOEUVRES`. The guard reads `scores`."""
-        scores = np.zeros((len(manoeuvres), COUNT), np.float32) if scores is None else scores
         aims = self._aims()
-        self._commands = self.controller.command(MANOEUVRES[manoeuvres], scores)
+        self._commands = self.planner.guard(self.planner.steer(MANOEUVRES[manoeuvres]), scores)
         self._change = np.abs(self._aims() - aims)
-        situations, bases = self.controller.situations, self._viewpoints
-        sub_goals = situations["sub_goal_x"] + 1j * situations["sub_goal_y"]
+        goals, bases = self.planner.goals, self._viewpoints
+        sub_goals = goals["sub_goal_x"] + 1j * goals["sub_goal_y"]
         self._sub_goals = bases["x"] + 1j * bases["y"] + sub_goals * np.exp(1j * bases["yaw"])
 
     def step(self) -> tuple[np.ndarray, np.ndarray]:
         """Each robot's reward and `Outcome`."""
         before = self._to_go()
         self._move(self._commands)
-        rewards = REWARDS[self.reward](self.world, self.controller.situations, before - self._to_go(), self._change)
+        rewards = REWARDS[self.reward](self.world, self.planner, before - self._to_go(), self._change)
         return rewards, self.world.episodes["outcome"].copy()
 
     @abstractmethod
@@ -59,7 +58,7 @@ class Actors(ABC):
         return np.abs(self._sub_goals - self.world.bases["x"] - 1j * self.world.bases["y"])
 
     def _aims(self) -> np.ndarray:
-        return self.controller.situations["aim_x"] + 1j * self.controller.situations["aim_y"]
+        return self.planner.histories["aim_x"] + 1j * self.planner.histories["aim_y"]
 
 
 class Task(Actors):
@@ -76,12 +75,12 @@ class Task(Actors):
         guarded: bool = False,
     ) -> None:
         world, routing = World(scenario, robots, seed), reward != "paper"
-        self.fleet = Fleet(world, config, routing=routing, guarded=guarded, batched_tracker=True, design=design)
-        super().__init__(world, self.fleet.controller, reward)
+        self.fleet = Fleet(world, config, None, routing=routing, guarded=guarded, design=design)
+        super().__init__(world, self.fleet.planner, reward)
 
     def observe(self) -> Inputs:
-        self.fleet.perceive()
-        return Inputs(*self.controller.observe(), self.fleet.latents)
+        self.fleet.plan()
+        return Inputs(*self.planner.observe(), self.fleet.pipeline.latents)
 
     def reset(self, rows: np.ndarray, seeds: Sequence[int] | None = None) -> None:
         self.fleet.reset(rows, seeds)

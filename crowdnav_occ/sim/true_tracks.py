@@ -27,7 +27,7 @@ class TrueTracks:
         self._occluded = world.scenario.tracks == "in_view"
         self._tracks = np.zeros((len(world.episodes), MAX_TRACKS), TRACK)
 
-    def update(self, sweeps: np.ndarray) -> np.ndarray:
+    def update(self, sweeps: np.ndarray, *_: Any) -> np.ndarray:
         world = self._world
         state = world.episodes, world.bases, world.limits, world.people
         _list_people(*state, sweeps, self._reach, self._occluded, self._tracks)

@@ -5,7 +5,7 @@ import pytest
 from driving import box, staged
 
 from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, STRAIGHT_ON
-from crowdnav_occ.control.status import Code
+from crowdnav_occ.control.status import Objection
 from crowdnav_occ.sim.fleet import Fleet
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.scene import Scene, Walker, outline
@@ -14,16 +14,16 @@ from crowdnav_occ.sim.world import World
 
 
 def recklessly(world, guarded, steps, choose, routing=True):
-    """Each robot's first outcome, and every command and code."""
-    fleet, robots = Fleet(world, routing=routing, guarded=guarded), len(world.seeds)
-    outcomes, commands, codes = np.zeros(robots, int), [], []
+    """Each robot's first outcome, and every command and objection."""
+    fleet, robots = Fleet(world, scorer=None, routing=routing, guarded=guarded), len(world.seeds)
+    outcomes, commands, objections = np.zeros(robots, int), [], []
     for step in range(steps):
-        fleet.perceive()
-        commands.append(fleet.controller.command(MANOEUVRES[choose(step)], np.zeros((robots, COUNT), np.float32)))
-        codes.append(fleet.controller.situations["code"].copy())
+        fleet.plan()
+        commands.append(fleet.planner.guard(fleet.planner.steer(MANOEUVRES[choose(step)])))
+        objections.append(fleet.planner.verdicts["objection"].copy())
         world.step(commands[-1])
         outcomes = np.where(outcomes == 0, world.episodes["outcome"], outcomes)
-    return outcomes, np.array(commands), np.array(codes)
+    return outcomes, np.array(commands), np.array(objections)
 
 
 @pytest.mark.parametrize("place", ["rooms", "lobby"])
@@ -56,18 +56,18 @@ def test_blind_driver_is_kept_from_driving_into_people():
 
 def test_it_says_what_is_in_the_way():
     wall = Scene((0, 0), (5, 0), box(0.35, -2, 1, 2))
-    _, commands, codes = recklessly(staged(wall), True, 1, lambda _: [STRAIGHT_ON], routing=False)
-    assert commands[0, 0, 0] <= 0 and codes[0, 0] == Code.OBSTACLE
+    _, commands, objections = recklessly(staged(wall), True, 1, lambda _: [STRAIGHT_ON], routing=False)
+    assert commands[0, 0, 0] <= 0 and objections[0, 0] == Objection.OBSTACLE
     crossing = Scene((0, 0), (9, 0), walkers=[Walker((3, -3.3), [(3, -3.3), (3, 9)], 1, 1.0)])
-    outcomes, _, codes = recklessly(staged(crossing), True, 60, lambda _: [STRAIGHT_ON])
-    assert Code.PERSON in codes and outcomes[0] != Outcome.DROVE_INTO_PERSON
+    outcomes, _, objections = recklessly(staged(crossing), True, 60, lambda _: [STRAIGHT_ON])
+    assert Objection.PERSON in objections and outcomes[0] != Outcome.DROVE_INTO_PERSON
 
 
 def test_it_leaves_safe_commands_alone():
-    _, commands, codes = recklessly(
+    _, commands, objections = recklessly(
         staged(Scene((0, 0), (20, 0), box(-1, -0.5, 30, 0.5))), True, 50, lambda _: [STRAIGHT_ON]
     )
-    assert (codes == Code.DRIVING).all() and commands[-1, 0, 0] == pytest.approx(1.0)
+    assert (objections == Objection.NONE).all() and commands[-1, 0, 0] == pytest.approx(1.0)
 
 
 def test_it_does_not_slow_for_a_blind_corner_with_somebody_close_behind():
@@ -82,12 +82,12 @@ def test_it_does_not_slow_for_a_blind_corner_with_somebody_close_behind():
 
 
 def test_after_a_stop_that_lasts_one_scan_it_carries_on_from_the_speed_that_it_has():
-    fleet = Fleet(world := staged(Scene((0, 0), (20, 0))), routing=False)
+    fleet = Fleet(world := staged(Scene((0, 0), (20, 0))), scorer=None, routing=False)
     sent = []
     for step in range(22):
         if step == 20:  # spray, for one scan
             world.sweeps["ranges"][0, 270:450] = 0.42
-        fleet.perceive()
-        sent.append(fleet.controller.command(MANOEUVRES[[STRAIGHT_ON]], np.zeros((1, COUNT), np.float32))[0, 0])
+        fleet.plan()
+        sent.append(fleet.planner.guard(fleet.planner.steer(MANOEUVRES[[STRAIGHT_ON]]))[0, 0])
         world.step(np.array([[sent[-1], 0.0, 0.0]]))
     assert sent[19:] == pytest.approx([1.0, 0.0, 1.0], abs=0.02)

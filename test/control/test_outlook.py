@@ -7,11 +7,13 @@ import pytest
 
 from crowdnav_occ import Robot
 from crowdnav_occ.control.limits import limits_of
+from crowdnav_occ.control.planning.goal import GOAL_STATE
 from crowdnav_occ.control.policy.cost_to_go import FIELDS
 from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, PATHS, STRAIGHT_ON
 from crowdnav_occ.control.policy.outlook import OUTLOOK_FEATURES, describe_outlook
-from crowdnav_occ.control.situation import SITUATION
-from crowdnav_occ.perception.sensing.sweep import SWEEP
+from crowdnav_occ.control.scene import SCENE
+from crowdnav_occ.control.state import COMMAND_HISTORY, ROBOT_STATE
+from crowdnav_occ.sim.hardware import CART
 
 PEOPLE, OBSTACLES, ESCAPE, CAUGHT, COMPANY = slice(0, 6), slice(6, 9), 14, 19, slice(28, 31)
 DETOUR_PEOPLE, DETOUR_OBSTACLES = slice(21, 24), slice(24, 26)
@@ -19,21 +21,20 @@ VELOCITIES = MANOEUVRES["share"] * (MANOEUVRES["cos"] + 1j * MANOEUVRES["sin"])
 STOP = np.argmin(np.abs(VELOCITIES))
 
 
-def outlook_of(people=(), obstacles=(), speed=1.0):
+def outlook_of(people=(), obstacles=(), speed=1.0, robot=None):
     """For a differential robot that heads along x. People are (position, velocity); all are complex."""
-    situations, out = np.zeros(1, SITUATION), np.full((OUTLOOK_FEATURES, COUNT), np.nan, np.float32)
-    situations["limits"] = limits_of(Robot())
-    situation, times = situations[0], 0.25 * np.arange(13)
-    facts = {"vx": speed, "period": 0.1, "ahead_x": 1, "goal_x": 20, "sub_goal_x": 20}
-    for name, value in (facts | {"tracks": len(people), "obstacles": len(obstacles)}).items():
-        situation[name] = value
+    state, history, goal, scene = (np.zeros(1, kind)[0] for kind in (ROBOT_STATE, COMMAND_HISTORY, GOAL_STATE, SCENE))
+    out, times = np.full((OUTLOOK_FEATURES, COUNT), np.nan, np.float32), 0.25 * np.arange(13)
+    state["limits"], state["vx"], state["period"] = limits_of(robot or Robot()), speed, 0.1
+    goal["ahead_x"], goal["x"], goal["sub_goal_x"] = 1, 20, 20
+    scene["tracks"], scene["obstacles"] = len(people), len(obstacles)
     for slot, (position, velocity) in enumerate(people):
         path = position + velocity * times
-        situation["track_x"][slot], situation["track_y"][slot] = path.real, path.imag
-        situation["track_radius"][slot], situation["track_sigma"][slot] = 0.25, 0.02
+        scene["track_x"][slot], scene["track_y"][slot] = path.real, path.imag
+        scene["track_radius"][slot], scene["track_sigma"][slot] = 0.25, 0.02
     for index, point in enumerate(obstacles):
-        situation["obstacle_x"][index], situation["obstacle_y"][index] = point.real, point.imag
-    describe_outlook(out, situation, np.zeros(1, SWEEP)[0], np.zeros(1, PATHS)[0], np.zeros(1, FIELDS)[0])
+        scene["obstacle_x"][index], scene["obstacle_y"][index] = point.real, point.imag
+    describe_outlook(out, state, history, goal, scene, np.zeros(1, PATHS)[0], np.zeros(1, FIELDS)[0])
     return out
 
 
@@ -71,3 +72,12 @@ def test_a_mirrored_scene_has_a_mirrored_outlook(seed):
     rows = np.r_[:17, 19:OUTLOOK_FEATURES]  # the onward costs are relative to the best, which may be such a turn
     mirrored = outlook_of(people.conj(), obstacles.conj())
     assert outlook_of(people, obstacles)[rows][:, sided] == pytest.approx(mirrored[rows][:, opposite], abs=0.01)
+
+
+def test_a_long_robot_sees_that_it_fits_between_two_walls_which_its_circle_would_touch():
+    walls = np.r_[np.arange(0, 3, 0.1) + 0.45j, np.arange(0, 3, 0.1) - 0.45j]
+    closeness = {
+        name: outlook_of(obstacles=walls, robot=robot)[OBSTACLES, STRAIGHT_ON].max()
+        for name, robot in {"cart": CART, "as wide": Robot(radius=0.29), "as long": Robot(radius=0.53)}.items()
+    }
+    assert closeness["cart"] == pytest.approx(closeness["as wide"], abs=0.01) and closeness["as long"] > 1

@@ -6,10 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from driving import LIDAR, WHEELED, box, drive, fresh_navigator, staged
+from driving import (
+    LIDAR,
+    WHEELED,
+    assert_same_observation,
+    box,
+    configured,
+    drive,
+    follow_suit,
+    fresh_navigator,
+    staged,
+)
 
-from crowdnav_occ import Command, InputError, Navigator, NavigatorConfig, Odometry, Robot
-from crowdnav_occ.control.pilot import Pilot
+from crowdnav_occ import Command, InputError, Navigator, Odometry, Robot
+from crowdnav_occ.control.policy.trained_range import TrainedRange
 from crowdnav_occ.control.status import Status
 from crowdnav_occ.sim.hardware import BENCHMARK_ROBOT
 from crowdnav_occ.sim.scenario import Scenario
@@ -53,20 +63,18 @@ def test_far_goal_is_reached_round_a_wall():
 
 
 @pytest.mark.parametrize("place", ["benchmark", "lobby"])
-def test_moving_the_odometry_frame_changes_no_command(place):
+def test_moving_the_odometry_frame_changes_nothing_that_the_policy_sees(place):
     world = World(Scenario(place=place, hardware="wheeled"), seed=3)
-    here, there, turn = fresh_navigator(), Navigator(WHEELED), np.exp(2.1j)
-    differences = []
+    here, there, turn = fresh_navigator(), Navigator(WHEELED, configured()), np.exp(2.1j)
     for _ in range(50):
         (scan, odometry), goal = world.reading(), complex(*world.goals()[0])
         command = here.step(scan, odometry, (goal.real, goal.imag)).command
         position, goal = (turn * point + (37 - 12j) for point in (complex(odometry.x, odometry.y), goal))
         moved = replace(odometry, x=position.real, y=position.imag, yaw=math.remainder(odometry.yaw + 2.1, math.tau))
-        other = there.step(scan, moved, (goal.real, goal.imag)).command
-        differences.append(max(abs(other.vx - command.vx), abs(other.wz - command.wz)))
+        there.step(scan, moved, (goal.real, goal.imag))
+        assert_same_observation(here.pipeline, there.pipeline)
+        follow_suit(there.pipeline, here.pipeline, turn)
         world.obey(command)
-    # Small differences grow for a few steps where two manoeuvres score nearly alike.
-    assert np.median(differences) < 2e-3 and max(differences) < 0.05
     assert world.episodes["path_length"][0] > 1
 
 
@@ -78,15 +86,14 @@ def test_one_model_crosses_any_number_of_yielding_people(people):
 
 def test_order_of_tracks_does_not_matter():
     world, navigator = World(Scenario(hardware="wheeled"), seed=1), fresh_navigator()
-    other, rng = Navigator(WHEELED).pilot, np.random.default_rng(0)
+    other, rng = Navigator(WHEELED, configured()), np.random.default_rng(0)
     for _ in range(70):
         (scan, odometry), goal = world.reading(), tuple(world.goals()[0])
         command = navigator.step(scan, odometry, goal).command
         shuffled = navigator.forecasts.copy()
         count = np.count_nonzero(shuffled["id"])
         shuffled[0, :count] = shuffled[0, rng.permutation(count)]
-        latents = navigator.occupancy.update(navigator.sweeps)
-        same = other.step(navigator.sweeps, odometry, shuffled, latents, goal)[0]
+        same = other.decide(navigator.sweeps, odometry, shuffled, navigator.pipeline.latents, goal).command
         assert (same.vx, same.wz) == pytest.approx((command.vx, command.wz), abs=0.02)
         world.obey(command)
     assert count > 5
@@ -161,7 +168,7 @@ def test_walker_leaves_no_trail_in_the_routes_memory():
     for _ in range(60):
         navigator.step(*world.reading(), goal=(0, 6))
         world.obey(Command())
-    assert navigator.pilot._controller.memories["count"][0] == 0
+    assert navigator.pipeline.local_map.states["obstacles"][0] == 0
 
 
 def test_speed_cap_holds_while_driving():
@@ -186,11 +193,13 @@ def test_without_goal_or_odometry_it_stands_still():
 
 
 def test_robot_outside_the_trained_range_is_capped_or_refused(caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger(Pilot.__module__), "propagate", True)  # importing ROS's launch turns it off
-    assert Navigator(Robot(max_speed=5)).pilot.robot.max_speed == 2
+    monkeypatch.setattr(
+        logging.getLogger(TrainedRange.__module__), "propagate", True
+    )  # importing ROS's launch turns it off
+    assert Navigator(Robot(max_speed=5)).robot.max_speed == 2
     assert "max_speed 5" in caplog.text
-    with pytest.raises(InputError, match=r"radius 0\.9 is outside the policy's trained range"):
-        Navigator(Robot(radius=0.9))
+    with pytest.raises(InputError, match=r"radius 1\.9 is outside what the policy can drive: at most 1\.6"):
+        Navigator(Robot(radius=1.9))
 
 
 def test_unreachable_goal_is_tried_afresh_when_it_is_given_again():
@@ -204,20 +213,22 @@ def test_unreachable_goal_is_tried_afresh_when_it_is_given_again():
 
 
 def test_waiting_for_a_taken_goal_has_an_end():
-    navigator = Navigator(WHEELED, NavigatorConfig(control={"goal_patience": 3}))
+    navigator = Navigator(WHEELED, configured(control={"goal_patience": 3}))
     trip = drive(
         staged(Scene((0, 0), (3, 0), posts=[(3, 0, 0.25)], time_limit=15)), navigator, until=Status.UNREACHABLE
     )
     assert trip.decisions[-1].status == Status.UNREACHABLE
 
 
-@pytest.mark.parametrize(("unknown", "zero_is_no_return"), [(math.nan, True), (0.0, False), (0.0, True)])
+@pytest.mark.parametrize(
+    ("unknown", "zero_is_no_return"), [(math.nan, False), (0.0, False), (0.0, True), (math.nan, True), (0.007, True)]
+)
 def test_blind_wedge_is_not_driven_into(unknown, zero_is_no_return):
-    navigator = Navigator(WHEELED, NavigatorConfig(perception={"zero_is_no_return": zero_is_no_return}))
+    navigator = Navigator(WHEELED, configured(perception={"zero_is_no_return": zero_is_no_return}))
     scan, odometry = staged(Scene((0, 0), (8, 0), ROOM)).reading()
     scan.ranges[330:390] = unknown
     decision = navigator.step(scan, odometry, (8, 0))
-    open_space = unknown == 0 and zero_is_no_return
+    open_space = zero_is_no_return
     assert (decision.command.vx > 0, decision.status) == (open_space, Status.DRIVING if open_space else Status.UNSEEN)
 
 
@@ -249,6 +260,6 @@ def test_guard_allows_for_the_age_of_a_late_scan():
     navigator.step(scan, odometry)
     inputs = navigator.sweeps, replace(odometry, vx=1.0), navigator.forecasts, np.zeros((1, 32), np.float32), (9, 0)
     for age in (0.0, 0.45):
-        navigator.pilot.reset()
-        speeds[age] = navigator.pilot.step(*inputs, age=age)[0].vx
+        navigator.reset()
+        speeds[age] = navigator.decide(*inputs, age=age).command.vx
     assert speeds[0.45] == 0 < speeds[0.0]

@@ -65,6 +65,7 @@ def test_bench_reports_every_case_and_stage(capsys):
         "tracker",
         "occupancy",
         "predictor",
-        "pilot",
+        "local_map",
+        "planner",
     ]
     assert len(rows) == 7 and all(float(cell) >= 0 for row in rows for cell in row[1:])

@@ -54,11 +54,11 @@ def test_the_committed_tables_are_those_of_the_committed_results(tmp_path):
 
 
 def forecasts_after(steps, scenario, config=None):
-    fleet = Fleet(World(scenario, 8), config, batched_tracker=True)
+    fleet = Fleet(World(scenario, 8), config, None)
     for _ in range(steps):
         fleet.world.step(np.zeros((8, 3)))
-        fleet.perceive()
-    return fleet
+        fleet.plan()
+    return fleet.pipeline
 
 
 def test_each_kind_of_visibility_knows_of_fewer_true_people():

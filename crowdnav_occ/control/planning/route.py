@@ -1,107 +1,161 @@
-"""The route: a sub-goal that leads round walls and out of dead ends. All in the odometry frame."""
+"""The route: a sub-goal that leads round walls and people who stand, and out of dead ends. In the odometry frame."""
+
+import math
+from typing import Annotated
 
 import numpy as np
 
-from crowdnav_occ.control.memory import remember
-from crowdnav_occ.control.planning.search import CELL, MAX_NODES, find_path
-from crowdnav_occ.geometry import distance_to_segment, length
-from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.control.clearance import Points, add_point
+from crowdnav_occ.control.planning.goal import Goal, GoalState
+from crowdnav_occ.control.planning.search import CELL, Nodes, find_path
+from crowdnav_occ.footprint import Footprint
+from crowdnav_occ.geometry import distance_to_segment, length, rotate
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.perception.mapping.beams import FENCE
+from crowdnav_occ.perception.mapping.obstacles import is_settled, padding_of
+from crowdnav_occ.perception.sensing.sweep import Sweep, to_base
+from crowdnav_occ.records import Record, dtype_of
 
-ROUTE = np.dtype(
-    [
-        *((name, "f8") for name in ("goal_x", "goal_y", "next_look", "next_plan", "blocked_for")),
-        ("second_try", "?"),  # the memory has been wiped once for this goal
-        ("nodes", "i8"),  # 0 when the way is straight
-        ("passed", "i8"),
-        ("x", "f8", MAX_NODES),
-        ("y", "f8", MAX_NODES),
-        ("gap", "f4", MAX_NODES),  # between the robot's edge and the nearest obstacle
-    ],
-    align=True,
-)
-
+_BARRIERS = 8
+_BARRIER_RADIUS = 0.1  # m
 _LOOK_PERIOD = 0.24  # s
 _PLAN_PERIOD = 0.95
-_PATIENCE = 1.5  # s without a way, after which it doubts its memory; twice that and the goal is unreachable
 _STRAIGHT_GAP = 0.25  # m that a straight line needs to count as clear
 _LOOKAHEAD = 40  # nodes
 _LEAST_LOOKAHEAD = 4
+_TRUSTED_WITHIN = 2.5  # m; a second look is for what lies farther off
+
+
+class Route(Record):
+    goal_x: float
+    goal_y: float
+    next_look: float
+    next_plan: float
+    blocked: bool  # the last search found no way
+    nodes: Nodes  # none when the way is straight
+    passed: int
+    barriers: int  # places that looked passable and were not
+    barrier_x: Annotated[np.ndarray, "f8", _BARRIERS]
+    barrier_y: Annotated[np.ndarray, "f8", _BARRIERS]
+
+
+ROUTE = dtype_of(Route)
 
 
 @kernel
-def clearance_along(memory: Record, x1: float, y1: float, x2: float, y2: float) -> float:
-    """The distance from a segment to the nearest remembered obstacle that is beyond doubt."""
+def clearance_along(obstacles: np.ndarray, x1: float, y1: float, x2: float, y2: float) -> float:
+    """The distance from a segment to the nearest obstacle that is beyond doubt."""
     least = np.inf
-    for index in range(memory.count):
-        if memory.doubt[index] == 0:
-            least = min(least, distance_to_segment(memory.x[index], memory.y[index], x1, y1, x2, y2))
+    for index in range(len(obstacles)):
+        obstacle = obstacles[index]
+        if obstacle.doubt <= 0 and not obstacle.stale and is_settled(obstacle):
+            least = min(least, distance_to_segment(obstacle.x, obstacle.y, x1, y1, x2, y2) - padding_of(obstacle))
     return least
 
 
 @kernel
-def is_unreachable(route: Record) -> bool:
-    return route.blocked_for > 2 * _PATIENCE
+def gather_lasting(points: Points, obstacles: np.ndarray, goal: GoalState, base: Sweep, reach: float) -> None:
+    """What to plan round, within `reach`. Whoever stands on the goal is waited for instead."""
+    points.count, cos, sin = 0, math.cos(base.yaw), math.sin(base.yaw)
+    for index in range(len(obstacles)):
+        obstacle = obstacles[index]
+        x, y = rotate(obstacle.x - base.x, obstacle.y - base.y, cos, -sin)
+        waited_for = length(x - goal.x, y - goal.y) < goal.taken and not obstacle.label & FENCE
+        if is_settled(obstacle) and not (obstacle.stale or waited_for) and length(x, y) < reach:
+            add_point(points, x, y, padding_of(obstacle))
+
+
+@kernel
+def start_afresh(route: Route) -> None:
+    route.next_look = route.next_plan = -np.inf
+    route.blocked, route.barriers = False, 0
+
+
+@kernel
+def add_barrier(route: Route, x: float, y: float) -> None:
+    route.barrier_x[route.barriers % _BARRIERS], route.barrier_y[route.barriers % _BARRIERS] = x, y
+    route.barriers += 1
+    route.next_look = route.next_plan = -np.inf
+
+
+@kernel
+def look_again(route: Route, obstacles: np.ndarray, base: Sweep) -> None:
+    """A door may have opened out of sight, so plan as if it had. What is hit again counts again, and the guard
+    goes on heeding everything."""
+    route.barriers, route.next_plan = 0, -np.inf
+    for index in range(len(obstacles)):
+        obstacle = obstacles[index]
+        obstacle.stale = length(obstacle.x - base.x, obstacle.y - base.y) > _TRUSTED_WITHIN and obstacle.label != FENCE
 
 
 @kernel
 def update_route(
-    route: Record,
-    memory: Record,
-    situation: Record,
-    sweep: Record,
-    goal: Record,
+    route: Route,
+    obstacles: np.ndarray,
+    base: Sweep,
+    target: Goal,
+    goal: GoalState,
+    footprint: Footprint,
     margin: float,
-    tolerance: float,
-    scratch: np.ndarray,
+    closely: bool,
+    points: Points,
 ) -> None:
-    """Remember the sweep four times a second, and plan once a second unless the way is straight."""
-    if length(goal.x - route.goal_x, goal.y - route.goal_y) > 0.5:
+    """Plan once a second unless the way is straight; with `closely`, always, and four times as often."""
+    if length(target.x - route.goal_x, target.y - route.goal_y) > 0.5 or (closely and route.nodes.count == 0):
         route.next_look = route.next_plan = -np.inf
-        route.blocked_for, route.second_try = 0.0, False
-    route.goal_x, route.goal_y = goal.x, goal.y
-    # On its first scan the tracker cannot yet tell people from walls.
-    if sweep.stamp < route.next_look or situation.sent == 0:
+    route.goal_x, route.goal_y = target.x, target.y
+    if base.stamp < route.next_look:
         return
-    route.next_look = sweep.stamp + _LOOK_PERIOD
-    remember(memory, sweep, situation, scratch)
-    radius = situation.limits.radius
-    if clearance_along(memory, sweep.x, sweep.y, goal.x, goal.y) > radius + max(_STRAIGHT_GAP, margin):
-        route.nodes, route.blocked_for, route.next_plan = 0, 0.0, -np.inf
-    elif sweep.stamp >= route.next_plan:
-        route.next_plan = sweep.stamp + _PLAN_PERIOD
-        if find_path(route, memory, sweep.x, sweep.y, radius, margin, tolerance):
-            route.passed, route.blocked_for = 0, 0.0
-        else:
-            route.blocked_for += _PLAN_PERIOD
-        if route.blocked_for > _PATIENCE and not route.second_try:
-            # A door may have opened, or a crowd dispersed, out of sight: look again before giving up.
-            memory.count, route.nodes, route.blocked_for, route.second_try = 0, 0, 0.0, True
+    route.next_look = base.stamp + _LOOK_PERIOD
+    room = footprint.circumscribed + max(_STRAIGHT_GAP, margin)
+    if not (closely or route.barriers) and clearance_along(obstacles, base.x, base.y, target.x, target.y) > room:
+        route.nodes.count, route.blocked, route.next_plan = 0, False, -np.inf
+    elif base.stamp >= route.next_plan or (closely and not route.blocked):
+        route.next_plan = base.stamp + _PLAN_PERIOD
+        gather_lasting(points, obstacles, goal, base, np.inf)
+        for barrier in range(min(route.barriers, _BARRIERS)):
+            x, y = to_base(base, route.barrier_x[barrier], route.barrier_y[barrier])
+            add_point(points, x, y, _BARRIER_RADIUS)
+        tolerance = goal.tolerance if target.onward == 0 else max(goal.tolerance, _STRAIGHT_GAP)
+        route.blocked = not find_path(route.nodes, points, base, goal.x, goal.y, footprint, margin, tolerance)
+        route.passed = route.passed if route.blocked else 0
 
 
 @kernel
-def _can_cut_to(route: Record, x: float, y: float, to_x: float, to_y: float, last: int) -> bool:
+def _can_cut_to(route: Route, x: float, y: float, last: int) -> bool:
     """Whether a straight line stays inside the free space known round the nodes that it skips."""
+    nodes = route.nodes
     for node in range(route.passed + 3, last, 2):
-        if distance_to_segment(route.x[node], route.y[node], x, y, to_x, to_y) > max(route.gap[node] - 0.1, 0.7 * CELL):
+        off = distance_to_segment(nodes.x[node], nodes.y[node], x, y, nodes.x[last], nodes.y[last])
+        if off > max(nodes.gap[node] - 0.1, 0.7 * CELL):
             return False
     return True
 
 
 @kernel
-def sub_goal(route: Record, x: float, y: float) -> tuple[float, float]:
+def sub_goal(route: Route, x: float, y: float) -> tuple[float, float]:
     """The farthest point of the path that a robot at (x, y) can head straight for."""
-    if route.nodes == 0:
+    nodes, nearest = route.nodes, np.inf
+    if nodes.count == 0:
         return route.goal_x, route.goal_y
-    nearest = np.inf
-    for node in range(route.passed, min(route.passed + 10, route.nodes)):
-        distance = length(route.x[node] - x, route.y[node] - y)
+    for node in range(route.passed, min(route.passed + 10, nodes.count)):
+        distance = length(nodes.x[node] - x, nodes.y[node] - y)
         if distance < nearest:
             nearest, route.passed = distance, node
-    last = min(route.passed + _LEAST_LOOKAHEAD, route.nodes - 1)
-    for node in range(last + 1, min(route.passed + _LOOKAHEAD, route.nodes)):
-        if not _can_cut_to(route, x, y, route.x[node], route.y[node], node):
+    last = min(route.passed + _LEAST_LOOKAHEAD, nodes.count - 1)
+    for node in range(last + 1, min(route.passed + _LOOKAHEAD, nodes.count)):
+        if not _can_cut_to(route, x, y, node):
             break
         last = node
-    if last == route.nodes - 1:
+    if last == nodes.count - 1:
         return route.goal_x, route.goal_y
-    return route.x[last], route.y[last]
+    return nodes.x[last], nodes.y[last]
+
+
+@kernel
+def length_of(route: Route, x: float, y: float) -> float:
+    """From a robot at (x, y) to the route's goal."""
+    nodes, total = route.nodes, 0.0
+    for node in range(route.passed + _LEAST_LOOKAHEAD, nodes.count - _LEAST_LOOKAHEAD):
+        total, x, y = total + length(nodes.x[node] - x, nodes.y[node] - y), nodes.x[node], nodes.y[node]
+    return total + length(route.goal_x - x, route.goal_y - y)

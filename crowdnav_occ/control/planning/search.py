@@ -1,49 +1,69 @@
-"""A* over the remembered obstacles. Unseen space counts as free.
+"""A* over the local map's obstacles, for the robot's width. Space that has never been seen counts as free.
 
 The grid starts at the robot and points at the goal, so the odometry frame's origin and axes cannot matter.
 """
 
 import heapq
 import math
+from typing import Annotated
 
 import numpy as np
 
-from crowdnav_occ.control.memory import FORGET_BEYOND
+from crowdnav_occ.control.clearance import Points
+from crowdnav_occ.footprint import Footprint
 from crowdnav_occ.geometry import length, rotate
-from crowdnav_occ.jit import Record, finite_kernel, kernel
+from crowdnav_occ.jit import finite_kernel, kernel
+from crowdnav_occ.perception.sensing.sweep import Sweep, to_base, to_odometry
+from crowdnav_occ.records import Record, unsigned_range
 
 CELL = 0.1  # m
 MAX_NODES = 1500
 COMFORT = 0.45  # m of gap beyond which a wall costs nothing
 _WALL_COST = 3.0  # extra metres per metre at no gap
+# A cell's centre can miss the middle of a gap by this much, so one that seems too narrow by less is tried, at a price.
+_ROUNDING, _SQUEEZE_COST = 0.04, 12.0
 _LOYALTY = 0.8  # cost of the last path's cells, so that two equal ways do not alternate
 _GREED = 1.2  # weight of the heuristic
 _NEAR_START = 0.35  # m within which a robot that stands too close to something may move out
+_FIRST_TRY = 6.0  # m round the straight line
+
+
+class Nodes(Record):
+    """A path in the odometry frame."""
+
+    count: int
+    x: Annotated[np.ndarray, "f8", MAX_NODES]
+    y: Annotated[np.ndarray, "f8", MAX_NODES]
+    gap: Annotated[np.ndarray, "f4", MAX_NODES]  # between the robot's side and the nearest obstacle
 
 
 @finite_kernel
-def _stamp(squares: np.ndarray, x: float, y: float, reach: int) -> None:
-    """Lower the squared distances, in cells, round an obstacle at (x, y)."""
-    first = max(int(y) - reach, 0)
-    for row in range(max(int(x) - reach, 0), min(int(x) + reach + 2, squares.shape[0])):
-        line, across, start = (
-            squares[row, first : int(y) + reach + 2],
-            np.float32((row - x) ** 2),
-            np.float32(first - y),
-        )
-        for column in range(len(line)):
-            line[column] = min(line[column], across + (start + np.float32(column)) ** 2)
+def _stamp(clearances: np.ndarray, x: float, y: float, padding: np.float32, reach: int) -> None:
+    """Lower the clearances, in m, round an obstacle that lies at (x, y) cells."""
+    for row in unsigned_range(math.floor(x) - reach, min(math.floor(x) + reach + 2, clearances.shape[0])):
+        across = np.float32((row - x) ** 2)
+        for column in unsigned_range(math.floor(y) - reach, min(math.floor(y) + reach + 2, clearances.shape[1])):
+            distance = np.float32(CELL) * np.sqrt(across + (np.float32(column) - np.float32(y)) ** 2)
+            clearances[row, column] = min(clearances[row, column], distance - padding)
 
 
 @kernel
 def _explore(
-    squares: np.ndarray, loyal: np.ndarray, start: int, goal: tuple[int, int], near: float, radius: float, least: float
+    clearances: np.ndarray,
+    loyal: np.ndarray,
+    start: int,
+    goal: tuple[int, int],
+    near: float,
+    footprint: Footprint,
+    margin: float,
 ) -> tuple[int, np.ndarray]:
     """The first cell reached within `near` cells of the goal, or -1, and each cell's predecessor."""
-    rows, columns = squares.shape
+    rows, columns = clearances.shape
     cost, parent = np.full(rows * columns, np.inf, np.float32), np.full(rows * columns, -1, np.int32)
     start_row, start_column = divmod(start, columns)
-    least_at_start = min(least, CELL * math.sqrt(squares[start_row, start_column]) - 0.01)
+    fitting = footprint.half_width + margin
+    comfort = COMFORT + footprint.circumscribed - footprint.half_width
+    least_at_start = min(fitting - _ROUNDING, clearances[start_row, start_column] - 0.01)
     cost[start], frontier = 0.0, [(0.0, start)]
     while frontier:
         cell = heapq.heappop(frontier)[1]
@@ -57,13 +77,14 @@ def _explore(
             for j in range(max(column - 1, 0), min(column + 2, columns)):
                 if cost[i * columns + j] < 0:
                     continue
-                clearance = CELL * math.sqrt(squares[i, j])
-                if clearance < least:
+                clearance = clearances[i, j]
+                if clearance < fitting - _ROUNDING:
                     leaving = CELL * length(float(i - start_row), float(j - start_column)) < _NEAR_START
                     if not leaving or clearance < least_at_start:
                         continue
-                tightness = max(1 - (clearance - radius) / COMFORT, 0.0)
-                step = (1.414 if i != row and j != column else 1.0) * (1 + _WALL_COST * tightness**2)
+                tightness = max(1 - (clearance - footprint.half_width) / comfort, 0.0)
+                price = 1 + _WALL_COST * tightness**2 + _SQUEEZE_COST * (clearance < fitting)
+                step = (1.414 if i != row and j != column else 1.0) * price
                 total = so_far + step * (_LOYALTY if loyal[i, j] else 1.0)
                 if total < cost[i * columns + j]:
                     cost[i * columns + j], parent[i * columns + j] = total, cell
@@ -73,48 +94,52 @@ def _explore(
 
 
 @kernel
-def _to_cells(frame: tuple[float, float, float, float], x: float, y: float) -> tuple[float, float]:
-    return rotate((x - frame[0]) / CELL, (y - frame[1]) / CELL, frame[2], -frame[3])
-
-
-@kernel
 def find_path(
-    route: Record, memory: Record, x: float, y: float, radius: float, margin: float, tolerance: float
+    nodes: Nodes, points: Points, base: Sweep, x: float, y: float, footprint: Footprint, margin: float, tolerance: float
 ) -> bool:
-    """Plan from (x, y) to the route's goal and store the nodes in the route; false when there is no way."""
-    distance = length(route.goal_x - x, route.goal_y - y) + 1e-9
-    frame = x, y, (route.goal_x - x) / distance, (route.goal_y - y) / distance
-    reach = int((radius + max(COMFORT, margin)) / CELL) + 1
-    goal_row = round(min(distance, FORGET_BEYOND + 2 * CELL * reach) / CELL)  # nothing is remembered past that
-    low_row, high_row, low_column, high_column = 0.0, float(goal_row), 0.0, 0.0
-    for index in range(memory.count):
-        i, j = _to_cells(frame, memory.x[index], memory.y[index])
+    """Plan from the base to (x, y) in its frame; false, and `nodes` as they were, when there is no way."""
+    distance = length(x, y) + 1e-9
+    cos, sin = (x + 1e-9) / distance, y / distance
+    reach = int((footprint.circumscribed + max(COMFORT, margin)) / CELL) + 1
+    low_row = high_row = low_column = high_column = 0.0
+    for index in range(points.count):
+        i, j = rotate(points.x[index] / CELL, points.y[index] / CELL, cos, -sin)
         low_row, high_row = min(low_row, i), max(high_row, i)
         low_column, high_column = min(low_column, j), max(high_column, j)
-    row, column = reach + 1 - int(low_row), reach + 1 - int(low_column)
-    shape = row + int(high_row) + reach + 2, column + int(high_column) + reach + 2
+    goal_row = round(min(distance / CELL, high_row + 3 * reach + 50))  # nothing is known past that
+    near = max(0.8 * tolerance / CELL - 0.5, 0.0)
 
-    squares, loyal = np.full(shape, reach * reach, np.float32), np.zeros(shape, np.bool_)
-    for index in range(memory.count):
-        i, j = _to_cells(frame, memory.x[index], memory.y[index])
-        _stamp(squares, row + i, column + j, reach)
-    for node in range(route.nodes):
-        i, j = _to_cells(frame, route.x[node], route.y[node])
-        if 0 <= row + i < shape[0] - 1 and 0 <= column + j < shape[1] - 1:
-            loyal[int(row + i) : int(row + i) + 2, int(column + j) : int(column + j) + 2] = True
+    for limit in (_FIRST_TRY / CELL, np.inf):
+        row, column = reach + 1 + int(min(-low_row, limit)), reach + 1 + int(min(-low_column, limit))
+        rows = row + int(min(max(high_row, goal_row), goal_row + limit)) + reach + 2
+        shape = rows, column + int(min(high_column, limit)) + reach + 2
+        clearances, loyal = np.full(shape, reach * CELL, np.float32), np.zeros(shape, np.bool_)
+        for index in range(points.count):
+            i, j = rotate(points.x[index] / CELL, points.y[index] / CELL, cos, -sin)
+            _stamp(clearances, row + i, column + j, points.padding[index], reach)
+        for node in range(nodes.count):
+            i, j = to_base(base, nodes.x[node], nodes.y[node])
+            i, j = rotate(i / CELL, j / CELL, cos, -sin)
+            i, j = i + 1e-3, j + 1e-3  # a node on a cell's centre falls the same way whatever the rounding
+            if 0 <= row + i < shape[0] - 1 and 0 <= column + j < shape[1] - 1:
+                for corner in range(4):
+                    loyal[int(row + i) + corner // 2, int(column + j) + corner % 2] = True
+        start = row * shape[1] + column
+        end, parent = _explore(clearances, loyal, start, (row + goal_row, column), near, footprint, margin)
+        if end >= 0:
+            break
+        if max(-low_row, high_row - goal_row, -low_column, high_column) <= limit:
+            return False
 
-    start, near = row * shape[1] + column, max(0.8 * tolerance / CELL - 0.5, 0.0)
-    end, parent = _explore(squares, loyal, start, (row + goal_row, column), near, radius, radius + margin)
-    if end < 0:
-        return False
-    nodes, cell = 0, end
+    count, cell = 0, end
     while cell >= 0:
-        nodes, cell = nodes + 1, parent[cell]
-    route.nodes, cell = min(nodes, MAX_NODES), end
-    for node in range(nodes - 1, -1, -1):
-        i, j = divmod(cell, shape[1])
+        count, cell = count + 1, parent[cell]
+    nodes.count, cell = min(count, MAX_NODES), end
+    for node in range(count - 1, -1, -1):
+        node_row, node_column = divmod(cell, shape[1])
         if node < MAX_NODES:
-            dx, dy = rotate(CELL * (i - row), CELL * (j - column), frame[2], frame[3])
-            route.x[node], route.y[node], route.gap[node] = x + dx, y + dy, CELL * math.sqrt(squares[i, j]) - radius
+            dx, dy = rotate(CELL * (node_row - row), CELL * (node_column - column), cos, sin)
+            nodes.x[node], nodes.y[node] = to_odometry(base, dx, dy)
+            nodes.gap[node] = clearances[node_row, node_column] - footprint.half_width
         cell = parent[cell]
     return True

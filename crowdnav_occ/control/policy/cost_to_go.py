@@ -8,27 +8,43 @@ The grid is centred on the robot, and its rows run towards the sub-goal.
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 
-from crowdnav_occ.control.policy.manoeuvres import COUNT
+from crowdnav_occ.control.planning.goal import GoalState
+from crowdnav_occ.control.policy.manoeuvres import COUNT, Paths
+from crowdnav_occ.control.scene import Scene
+from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.geometry import length, rotate
-from crowdnav_occ.jit import Record, finite_kernel
+from crowdnav_occ.jit import finite_kernel
 from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD
-from crowdnav_occ.records import unsigned_range
+from crowdnav_occ.records import Record, dtype_of, unsigned_range
 
 _STEPS = FUTURE_STEPS - 1
 _CENTRE = _STEPS + 1
 _SIDE = 2 * _CENTRE  # a multiple of eight, for the vector units
 _CELLS = (_SIDE + 2) * _SIDE  # flat, row after row
-FIELDS = np.dtype([(name, "f4", _CELLS) for name in ("obstacles", "risk", "escape", "onward", "caught", "scratch")])
+_Field = Annotated[np.ndarray, "f4", _CELLS]
+
+
+class Fields(Record):
+    obstacles: _Field
+    risk: _Field
+    escape: _Field
+    onward: _Field
+    caught: _Field
+    scratch: _Field
+
+
+FIELDS = dtype_of(Fields)
 
 # The steps of each manoeuvre at which the fields are read.
 ESCAPE_STEPS = (2, 4, 6)
 ONWARD_STEPS = (3, 6)
 CAUGHT_STEPS = (2, 4)
 _COSTS = len(ESCAPE_STEPS) + len(ONWARD_STEPS)
-PROSPECTS = _COSTS + len(CAUGHT_STEPS)
+COST_FEATURES = _COSTS + len(CAUGHT_STEPS)
 
 _SIGMAS = 2.5  # of gap, beyond which there is no risk
 _SIGMA_FLOOR = 0.08  # m
@@ -38,9 +54,9 @@ _f = np.float32
 
 
 @finite_kernel
-def _in_cells(situation: Record, x: float, y: float) -> tuple[float, float]:
-    cell = situation.limits.max_speed * SAMPLE_PERIOD
-    row, column = rotate((x - situation.x) / cell, (y - situation.y) / cell, situation.ahead_x, -situation.ahead_y)
+def _in_cells(state: RobotState, goal: GoalState, x: float, y: float) -> tuple[float, float]:
+    cell = state.limits.max_speed * SAMPLE_PERIOD
+    row, column = rotate((x - state.x) / cell, (y - state.y) / cell, goal.ahead_x, -goal.ahead_y)
     return _CENTRE + row, _CENTRE + column
 
 
@@ -91,9 +107,9 @@ def _wander_back(caught: np.ndarray, risk: np.ndarray, scratch: np.ndarray, span
 
 
 @finite_kernel
-def _read(out: np.ndarray, cost: np.ndarray, situation: Record, paths: Record, step: int) -> None:
+def _read(out: np.ndarray, cost: np.ndarray, state: RobotState, goal: GoalState, paths: Paths, step: int) -> None:
     for k in range(COUNT):
-        row, column = _in_cells(situation, float(paths.x[step, k]), float(paths.y[step, k]))
+        row, column = _in_cells(state, goal, float(paths.x[step, k]), float(paths.y[step, k]))
         row, column = (min(max(row, _CENTRE - step), _CENTRE + step), min(max(column, _CENTRE - step), _CENTRE + step))
         cell, down, right = int(row) * _SIDE + int(column), row - int(row), column - int(column)
         near = cost[cell] + right * (cost[cell + 1] - cost[cell])
@@ -102,14 +118,17 @@ def _read(out: np.ndarray, cost: np.ndarray, situation: Record, paths: Record, s
 
 
 @finite_kernel
-def describe_prospects(out: np.ndarray, situation: Record, paths: Record, fields: Record) -> None:
-    """Fill (PROSPECTS, manoeuvres): escape costs, onward costs above the best manoeuvre's, and log chances."""
-    radius, cell = situation.limits.radius, situation.limits.max_speed * SAMPLE_PERIOD
+def describe_costs(
+    out: np.ndarray, state: RobotState, goal: GoalState, scene: Scene, paths: Paths, fields: Fields
+) -> None:
+    """Fill (COST_FEATURES, manoeuvres): escape costs, onward costs above the best manoeuvre's, and log chances."""
+    half_width, cell = state.limits.footprint.half_width, state.limits.max_speed * SAMPLE_PERIOD
+    radius = (state.limits.radius + half_width) / 2  # these fields know no headings
     fields.obstacles[:] = 0
-    for index in range(situation.obstacles):
-        row, column = _in_cells(situation, float(situation.obstacle_x[index]), float(situation.obstacle_y[index]))
-        _add_disc(fields.obstacles, _STEPS, row, column, 0.9 * radius / cell, 0.1 / cell, 0.5)
-    goal_row = _in_cells(situation, situation.sub_goal_x, situation.sub_goal_y)[0]
+    for index in range(scene.obstacles):
+        row, column = _in_cells(state, goal, float(scene.obstacle_x[index]), float(scene.obstacle_y[index]))
+        _add_disc(fields.obstacles, _STEPS, row, column, 0.9 * half_width / cell, 0.1 / cell, 0.5)
+    goal_row = _in_cells(state, goal, goal.sub_goal_x, goal.sub_goal_y)[0]
     for i in range(_SIDE + 2):
         for j in range(_SIDE):
             fields.onward[i * _SIDE + j] = _f(_STEP_COST) * np.sqrt(_f(i - goal_row) ** 2 + _f(j - _CENTRE) ** 2)
@@ -118,13 +137,11 @@ def describe_prospects(out: np.ndarray, situation: Record, paths: Record, fields
     for step in range(_STEPS, ESCAPE_STEPS[0] - 1, -1):
         for place in unsigned_range((_CENTRE - step) * _SIDE, (_CENTRE + step + 1) * _SIDE):  # the rows within reach
             fields.risk[place] = min(fields.obstacles[place], _f(1))
-        for slot in range(situation.tracks):
-            row, column = _in_cells(
-                situation, float(situation.track_x[slot, step]), float(situation.track_y[slot, step])
-            )
+        for slot in range(scene.tracks):
+            row, column = _in_cells(state, goal, float(scene.track_x[slot, step]), float(scene.track_y[slot, step]))
             reach, fringe = (
-                radius + situation.track_radius[slot],
-                _SIGMAS * (situation.track_sigma[slot, step] + _SIGMA_FLOOR),
+                radius + scene.track_radius[slot],
+                _SIGMAS * (scene.track_sigma[slot, step] + _SIGMA_FLOOR),
             )
             _add_disc(fields.risk, step, row, column, reach / cell, fringe / cell, _FADE ** (step - 2))
         _step_back(fields.escape, fields.risk, fields.scratch, step, step % 2 == 0, 0.0)
@@ -135,15 +152,15 @@ def describe_prospects(out: np.ndarray, situation: Record, paths: Record, fields
             fields.onward[there] = fields.risk[there]
         for index in range(len(ESCAPE_STEPS)):
             if step == ESCAPE_STEPS[index]:
-                _read(out[index], fields.escape, situation, paths, step)
+                _read(out[index], fields.escape, state, goal, paths, step)
         for index in range(len(ONWARD_STEPS)):
             if step == ONWARD_STEPS[index]:
-                _read(out[len(ESCAPE_STEPS) + index], fields.onward, situation, paths, step)
+                _read(out[len(ESCAPE_STEPS) + index], fields.onward, state, goal, paths, step)
         for index in range(len(CAUGHT_STEPS)):
             if step == CAUGHT_STEPS[index]:
-                _read(out[_COSTS + index], fields.caught, situation, paths, step)
+                _read(out[_COSTS + index], fields.caught, state, goal, paths, step)
 
-    for index in range(_COSTS, PROSPECTS):
+    for index in range(_COSTS, COST_FEATURES):
         for k in range(COUNT):
             out[index, k] = -np.log(_f(1.0002) - out[index, k]) / _f(4)
     for index in range(_COSTS):

@@ -1,20 +1,30 @@
-"""The policy's inputs. Vectors are in the sub-goal's frame: x towards it, y to its left, the origin on the robot."""
+"""The policy's inputs. Vectors are in the sub-goal's frame: x towards it, y to its left, the origin on the robot.
+
+Each is scaled to be of order one.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from crowdnav_occ.control.planning.goal import GoalState
 from crowdnav_occ.control.policy.manoeuvres import COUNT
-from crowdnav_occ.control.policy.outlook import OUTLOOK_FEATURES, along, last_aim
-from crowdnav_occ.geometry import length, rotate
-from crowdnav_occ.jit import Record, finite_kernel
+from crowdnav_occ.control.policy.outlook import OUTLOOK_FEATURES, along, describe_outlook, last_aim
+from crowdnav_occ.control.policy.trained_range import ACCELERATION, DELAY, RADIUS, SPEED, TURN_ACCELERATION, TURN_RATE
+from crowdnav_occ.control.scene import Scene
+from crowdnav_occ.control.state import CommandHistory, RobotState
+from crowdnav_occ.geometry import clamp, length, rotate
+from crowdnav_occ.jit import finite_kernel, kernel
 from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
 ROBOT_FEATURES = 20
 PEOPLE = 8
-PERSON_FEATURES = 20
-_PERSON_STEPS = (0, 1, 2, 3, 4, 5, 8)  # of the forecast: now, the paper's five, and two seconds on
+# A person's columns. From _VELOCITIES on come x and y of their mean velocity up to each of _FORECAST_STEPS.
+_PRESENT, _REACH, _HIDDEN, _SIGMA, _NOVELTY, _CLOSENESS, _X, _Y, _VELOCITIES = range(9)
+_FORECAST_STEPS = (1, 2, 3, 4, 5, 8)  # the paper's five, and two seconds on
+PERSON_FEATURES = _VELOCITIES + 2 * len(_FORECAST_STEPS)
+_ONE_SECOND = 4  # steps
 
 
 class Observation(NamedTuple):
@@ -30,53 +40,91 @@ class Observation(NamedTuple):
 
 
 @finite_kernel
-def describe_robot(out: np.ndarray, situation: Record, sweep: Record) -> None:
-    limits = situation.limits
-    cos, sin = along(situation, math.cos(situation.yaw), math.sin(situation.yaw))
-    vx, vy = rotate(situation.vx, situation.vy, cos, sin)
-    aim_x, aim_y = last_aim(situation, sweep)
-    to_sub_goal = length(situation.sub_goal_x - situation.x, situation.sub_goal_y - situation.y)
+def _known(bounds: np.ndarray, limit: int, value: float) -> float:
+    return clamp(value, bounds[limit, 0], bounds[limit, 1])
+
+
+@finite_kernel
+def _radius(state: RobotState, bounds: np.ndarray) -> float:
+    """Of the round robot that it is most like."""
+    return _known(bounds, RADIUS, (state.limits.radius + state.limits.footprint.half_width) / 2)
+
+
+@finite_kernel
+def _describe_robot(
+    out: np.ndarray, state: RobotState, history: CommandHistory, goal: GoalState, bounds: np.ndarray
+) -> None:
+    limits = state.limits
+    cos, sin = along(goal, math.cos(state.yaw), math.sin(state.yaw))
+    vx, vy = rotate(state.vx, state.vy, cos, sin)
+    aim_x, aim_y = last_aim(state, history, goal)
+    to_sub_goal = length(goal.sub_goal_x - state.x, goal.sub_goal_y - state.y)
     for index, value in enumerate(
         (
             min(to_sub_goal, 4.0) / 2 - 1,
-            min(situation.remaining, 10.0) / 5 - 1,
-            1 / (1 + situation.remaining),
+            min(goal.remaining, 10.0) / 5 - 1,
+            1 / (1 + goal.remaining),
             cos,
             sin,
             vx,
             vy,
-            situation.wz / 2,
+            state.wz / 2,
             aim_x,
             aim_y,
             1.0 if limits.holonomic else -1.0,
-            (limits.radius - 0.3) * 5,
-            2 * (limits.max_speed - 1),
+            (_radius(state, bounds) - 0.3) * 5,
+            2 * (_known(bounds, SPEED, limits.max_speed) - 1),
             2 * limits.max_reverse_speed - 1,
-            math.log(limits.max_turn_rate / 2),
-            math.log(limits.max_acceleration / 2),
-            math.log(limits.max_turn_acceleration / 4),
-            10 * limits.command_delay - 1,
-            10 * min(max(situation.since_decision, 0.1), 0.25) - 1.75,
-            sweep.count * sweep.angle_step / math.pi - 2,
+            math.log(_known(bounds, TURN_RATE, limits.max_turn_rate) / 2),
+            math.log(_known(bounds, ACCELERATION, limits.max_acceleration) / 2),
+            math.log(_known(bounds, TURN_ACCELERATION, limits.max_turn_acceleration) / 4),
+            10 * _known(bounds, DELAY, limits.command_delay) - 1,
+            10 * min(max(state.since_decision, 0.1), 0.25) - 1.75,
+            state.field_of_view / math.pi - 2,
         )
     ):
         out[index] = value
 
 
 @finite_kernel
-def describe_people(out: np.ndarray, situation: Record, forecasts: np.ndarray) -> None:
-    out[:] = 0
-    for slot in range(min(situation.tracks, PEOPLE)):
-        track, reach = forecasts[situation.track_row[slot]], situation.track_radius[slot] + situation.limits.radius
-        start_x, start_y = situation.track_x[slot, 0], situation.track_y[slot, 0]
-        x, y = along(situation, start_x - situation.x, start_y - situation.y)
-        out[slot, 0], out[slot, 1], out[slot, 2] = 1.0, 3 * (reach - 0.6), min(track.hidden, 2.0)
-        out[slot, 3], out[slot, 4] = 3 * situation.track_sigma[slot, 4], 1 / (1 + 2 * track.age)
-        out[slot, 5], out[slot, 6], out[slot, 7] = 1 / (0.5 + max(length(x, y) - reach, 0.0)), x / 3, y / 3
-        for index in range(1, len(_PERSON_STEPS)):
-            step = _PERSON_STEPS[index]
-            dx, dy = along(situation, situation.track_x[slot, step] - start_x, situation.track_y[slot, step] - start_y)
-            out[slot, 6 + 2 * index], out[slot, 7 + 2 * index] = (
-                dx / (step * SAMPLE_PERIOD),
-                dy / (step * SAMPLE_PERIOD),
-            )
+def _describe_people(
+    out: np.ndarray, state: RobotState, goal: GoalState, scene: Scene, forecasts: np.ndarray, radius: float
+) -> None:
+    for slot in range(PEOPLE):
+        for column in range(PERSON_FEATURES):
+            out[slot, column] = 0
+    for slot in range(min(scene.tracks, PEOPLE)):
+        track, reach = forecasts[scene.track_row[slot]], scene.track_radius[slot] + radius
+        start_x, start_y = scene.track_x[slot, 0], scene.track_y[slot, 0]
+        x, y = along(goal, start_x - state.x, start_y - state.y)
+        out[slot, _PRESENT], out[slot, _REACH], out[slot, _HIDDEN] = 1.0, 3 * (reach - 0.6), min(track.hidden, 2.0)
+        out[slot, _SIGMA], out[slot, _NOVELTY] = 3 * scene.track_sigma[slot, _ONE_SECOND], 1 / (1 + 2 * track.age)
+        out[slot, _CLOSENESS], out[slot, _X], out[slot, _Y] = 1 / (0.5 + max(length(x, y) - reach, 0.0)), x / 3, y / 3
+        for index, step in enumerate(_FORECAST_STEPS):
+            dx, dy = scene.track_x[slot, step] - start_x, scene.track_y[slot, step] - start_y
+            vx, vy = along(goal, dx / (step * SAMPLE_PERIOD), dy / (step * SAMPLE_PERIOD))
+            out[slot, _VELOCITIES + 2 * index], out[slot, _VELOCITIES + 2 * index + 1] = vx, vy
+
+
+@kernel
+def describe_all(
+    states: np.ndarray,
+    histories: np.ndarray,
+    goals: np.ndarray,
+    scenes: np.ndarray,
+    forecasts: np.ndarray,
+    bounds: np.ndarray,
+    paths: np.ndarray,
+    fields: np.ndarray,
+    robot: np.ndarray,
+    people: np.ndarray,
+    outlook: np.ndarray,
+) -> None:
+    """Fill an `Observation`. `bounds` is `TrainedRange`'s; `paths` and `fields` are scratch space."""
+    for row in range(len(states)):
+        state, history, goal, scene = states[row], histories[row], goals[row], scenes[row]
+        if state.due:
+            _describe_robot(robot[row], state, history, goal, bounds)
+            _describe_people(people[row], state, goal, scene, forecasts[row], _radius(state, bounds))
+            if outlook.size:
+                describe_outlook(outlook[row], state, history, goal, scene, paths[0], fields[0])

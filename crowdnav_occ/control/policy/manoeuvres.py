@@ -5,15 +5,18 @@ serves every robot: its limits, drive and delay show in the paths that the manoe
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 
 from crowdnav_occ.control.limits import accelerate, local_limits
 from crowdnav_occ.control.motion import steer
-from crowdnav_occ.control.situation import INTENT
-from crowdnav_occ.geometry import rotate
-from crowdnav_occ.jit import Record, finite_kernel
+from crowdnav_occ.control.planning.goal import GoalState
+from crowdnav_occ.control.state import INTENT, RobotState
+from crowdnav_occ.geometry import length, rotate
+from crowdnav_occ.jit import finite_kernel, kernel
 from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD
+from crowdnav_occ.records import Record, dtype_of
 
 _RINGS = {  # share of the top speed: degrees to either side
     1.0: (0, 10, 21, 33, 47, 63, 82, 104, 128, 154, 180),
@@ -32,16 +35,37 @@ MANOEUVRES = np.array(
 COUNT = len(MANOEUVRES)
 STRAIGHT_ON = int(np.argmax(MANOEUVRES["share"] * MANOEUVRES["cos"]))
 
-# Where each manoeuvre is at each step. `over` is large once it has reached the goal, and is added to later gaps.
-PATHS = np.dtype(
-    [
-        *((name, "f4", (FUTURE_STEPS + 1, COUNT)) for name in ("x", "y", "over")),
-        *((name, "f8", COUNT) for name in ("cos", "sin", "vx", "vy", "wz", "dx", "dy", "way_cos", "way_sin", "share")),
-        *((name, "f4", COUNT) for name in ("worst", "total")),  # scratch; within one record, loops need no alias checks
-    ],
-    align=True,
-)
 _ARRIVAL = 0.2  # m
+_BLEND_WITHIN = 0.42  # top speeds between two manoeuvres' velocities
+
+_AtEachStep = Annotated[np.ndarray, "f4", FUTURE_STEPS + 1, COUNT]
+_ForEach = Annotated[np.ndarray, "f8", COUNT]
+
+
+class Paths(Record):
+    """Where each manoeuvre is at each step. Within one record, loops need no checks for aliasing."""
+
+    x: _AtEachStep
+    y: _AtEachStep
+    heading_cos: _AtEachStep
+    heading_sin: _AtEachStep
+    over: _AtEachStep  # large once it has reached the goal, and added to later gaps
+    # The rest is scratch space.
+    cos: _ForEach
+    sin: _ForEach
+    vx: _ForEach
+    vy: _ForEach
+    wz: _ForEach
+    dx: _ForEach
+    dy: _ForEach
+    way_cos: _ForEach
+    way_sin: _ForEach
+    share: _ForEach
+    worst: Annotated[np.ndarray, "f4", COUNT]
+    total: Annotated[np.ndarray, "f4", COUNT]
+
+
+PATHS = dtype_of(Paths)
 
 
 @finite_kernel
@@ -52,16 +76,17 @@ def _turned(cos: float, sin: float, angle: float) -> tuple[float, float]:
 
 
 @finite_kernel
-def trace(paths: Record, situation: Record, held: int, then: int) -> None:
+def trace(paths: Paths, state: RobotState, goal: GoalState, held: int, then: int) -> None:
     """Roll every manoeuvre forward for `held` steps, and manoeuvre `then` after it, with the robot's own steering."""
     # With everything it reads in locals, the loop over manoeuvres vectorises.
-    limits, dt = local_limits(situation.limits), SAMPLE_PERIOD
-    ahead_x, ahead_y, goal_x, goal_y = situation.ahead_x, situation.ahead_y, situation.goal_x, situation.goal_y
-    paths.x[0], paths.y[0], paths.over[0] = situation.x, situation.y, 0
-    paths.cos[:], paths.sin[:] = math.cos(situation.yaw), math.sin(situation.yaw)
-    paths.vx[:], paths.vy[:], paths.wz[:] = situation.vx, situation.vy, situation.wz
+    limits, dt = local_limits(state.limits), SAMPLE_PERIOD
+    ahead_x, ahead_y, goal_x, goal_y = goal.ahead_x, goal.ahead_y, goal.x, goal.y
+    cos, sin = math.cos(state.yaw), math.sin(state.yaw)
+    for k in range(COUNT):
+        paths.x[0, k], paths.y[0, k], paths.over[0, k] = state.x, state.y, 0
+        paths.cos[k], paths.sin[k], paths.vx[k], paths.vy[k], paths.wz[k] = cos, sin, state.vx, state.vy, state.wz
     # Commands that come faster than the steps spread each change of speed over the step.
-    lag = 0.5 * max(1 - situation.period / dt, 0.0)
+    lag = 0.5 * max(1 - state.period / dt, 0.0)
     for step in range(FUTURE_STEPS):
         if step == 0 or step == held:
             for k in range(COUNT):
@@ -84,4 +109,21 @@ def trace(paths: Record, situation: Record, held: int, then: int) -> None:
             x, y = paths.x[step, k] + paths.dx[k], paths.y[step, k] + paths.dy[k]
             there = (x - goal_x) ** 2 + (y - goal_y) ** 2 < _ARRIVAL**2
             paths.x[step + 1, k], paths.y[step + 1, k] = x, y
+            paths.heading_cos[step + 1, k], paths.heading_sin[step + 1, k] = paths.cos[k], paths.sin[k]
             paths.over[step + 1, k] = 100.0 if there else paths.over[step, k]
+
+
+@kernel
+def blend(scores: np.ndarray, intents: np.ndarray) -> None:
+    """Average the best manoeuvre with its close neighbours by probability, so that commands change smoothly."""
+    for row in range(len(scores)):
+        top = np.argmax(scores[row])
+        best, x, y, share, total = MANOEUVRES[top], 1e-9, 0.0, 0.0, 0.0
+        for k in range(COUNT):
+            other = MANOEUVRES[k]
+            dx, dy = other.share * other.cos - best.share * best.cos, other.share * other.sin - best.share * best.sin
+            if length(dx, dy) < _BLEND_WITHIN and (other.share > 0) == (best.share > 0):
+                weight = np.exp(scores[row, k] - scores[row, top])
+                x, y = x + weight * other.cos, y + weight * other.sin
+                share, total = share + weight * other.share, total + weight
+        intents[row].cos, intents[row].sin, intents[row].share = x / length(x, y), y / length(x, y), share / total

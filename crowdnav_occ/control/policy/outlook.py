@@ -7,10 +7,14 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.control.policy.cost_to_go import PROSPECTS, describe_prospects
-from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, STRAIGHT_ON, trace
+from crowdnav_occ.control.planning.goal import GoalState
+from crowdnav_occ.control.policy.cost_to_go import COST_FEATURES, Fields, describe_costs
+from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, STRAIGHT_ON, Paths, trace
+from crowdnav_occ.control.scene import Scene
+from crowdnav_occ.control.state import CommandHistory, RobotState
+from crowdnav_occ.footprint import Envelope, envelope_of, gap_to_envelope
 from crowdnav_occ.geometry import length, rotate
-from crowdnav_occ.jit import Record, finite_kernel
+from crowdnav_occ.jit import finite_inline_kernel, finite_kernel
 from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 
 # Of the manoeuvre held throughout. The spans give, for each step, the row that keeps its closeness.
@@ -19,7 +23,7 @@ _OBSTACLE_SPANS = (6, 6, 7, 7, 8, 8, 8)
 _CROWDING, _EARLY_PROGRESS, _LATE_PROGRESS, _CHANGE, _SHARE, HELD_FEATURES = range(9, 15)
 
 # Of the detour, which holds it for a second and then heads on. Rows count from the detour's first.
-_DETOUR = HELD_FEATURES + PROSPECTS
+_DETOUR = HELD_FEATURES + COST_FEATURES
 _DETOUR_PEOPLE_SPANS = (0, 0, 1, 1, 1, 2, 2, 2)
 _DETOUR_OBSTACLE_SPANS = (3, 3, 4, 4, 4)
 _DETOUR_CROWDING, _DETOUR_PROGRESS, _DETOUR_FEATURES = range(5, 8)
@@ -39,44 +43,58 @@ _f = np.float32  # keeps the loops over manoeuvres eight wide
 
 
 @finite_kernel
-def along(situation: Record, x: float, y: float) -> tuple[float, float]:
-    return rotate(x, y, situation.ahead_x, -situation.ahead_y)
+def along(goal: GoalState, x: float, y: float) -> tuple[float, float]:
+    return rotate(x, y, goal.ahead_x, -goal.ahead_y)
 
 
 @finite_kernel
-def last_aim(situation: Record, sweep: Record) -> tuple[float, float]:
-    x, y = rotate(situation.aim_x, situation.aim_y, math.cos(sweep.yaw), -math.sin(sweep.yaw))
-    return along(situation, x, y)
+def last_aim(state: RobotState, history: CommandHistory, goal: GoalState) -> tuple[float, float]:
+    x, y = rotate(history.aim_x, history.aim_y, math.cos(state.heading), -math.sin(state.heading))
+    return along(goal, x, y)
 
 
-@finite_kernel
-def _closest_square(x1: np.float32, y1: np.float32, x2: np.float32, y2: np.float32) -> np.float32:
-    """The least squared length of a vector that changes evenly from one value to another."""
+@finite_inline_kernel
+def _closest(x1: np.float32, y1: np.float32, x2: np.float32, y2: np.float32) -> tuple[np.float32, np.float32]:
+    """The shortest value of a vector that changes evenly from one to another."""
     dx, dy = x2 - x1, y2 - y1
     share = min(max(-(x1 * dx + y1 * dy) / (dx * dx + dy * dy + _f(1e-9)), _f(0)), _f(1))
-    return (x1 + share * dx) ** 2 + (y1 + share * dy) ** 2
+    return x1 + share * dx, y1 + share * dy
+
+
+@finite_inline_kernel
+def _gap(envelope: Envelope, paths: Paths, step: int, k: int, x: np.float32, y: np.float32) -> np.float32:
+    """From the body, as a manoeuvre has turned it by a step, to a point at (x, y) from its centre."""
+    cos, sin = paths.heading_cos[step, k], paths.heading_sin[step, k]
+    return gap_to_envelope(envelope, cos * x + sin * y, cos * y - sin * x)
 
 
 @finite_kernel
 def _people_outlook(
-    out: np.ndarray, situation: Record, paths: Record, first: int, spans: tuple[int, ...], crowding: int
+    out: np.ndarray, state: RobotState, scene: Scene, paths: Paths, first: int, spans: tuple[int, ...], crowding: int
 ) -> None:
-    limits = situation.limits
+    limits, envelope, round_body = (
+        state.limits,
+        envelope_of(state.limits.footprint),
+        state.limits.footprint.corners == 0,
+    )
     paths.total[:] = 0
     for step in range(first, first + len(spans)):
         paths.worst[:] = 0
-        for slot in range(situation.tracks):
-            reach = _f(situation.track_radius[slot] + limits.radius)
-            x1, y1 = situation.track_x[slot, step], situation.track_y[slot, step]
-            x2, y2 = situation.track_x[slot, step + 1], situation.track_y[slot, step + 1]
-            scale = _f(situation.track_sigma[slot, step + 1] + _SIGMA_FLOOR)
-            nearest = min(length(x1 - situation.x, y1 - situation.y), length(x2 - situation.x, y2 - situation.y))
+        for slot in range(scene.tracks):
+            radius, reach = scene.track_radius[slot], _f(scene.track_radius[slot] + limits.radius)
+            x1, y1 = scene.track_x[slot, step], scene.track_y[slot, step]
+            x2, y2 = scene.track_x[slot, step + 1], scene.track_y[slot, step + 1]
+            scale = _f(scene.track_sigma[slot, step + 1] + _SIGMA_FLOOR)
+            nearest = min(length(x1 - state.x, y1 - state.y), length(x2 - state.x, y2 - state.y))
             if nearest - reach - _SIGMAS * scale > (step + 1) * SAMPLE_PERIOD * limits.max_speed:
                 continue
             for k in range(COUNT):
-                before_x, before_y = paths.x[step, k] - x1, paths.y[step, k] - y1
-                square = _closest_square(before_x, before_y, paths.x[step + 1, k] - x2, paths.y[step + 1, k] - y2)
-                gap = np.sqrt(square) - reach + paths.over[step, k]
+                before_x, before_y = x1 - paths.x[step, k], y1 - paths.y[step, k]
+                x, y = _closest(before_x, before_y, x2 - paths.x[step + 1, k], y2 - paths.y[step + 1, k])
+                gap = (
+                    np.sqrt(x * x + y * y) - reach if round_body else _gap(envelope, paths, step + 1, k, x, y) - radius
+                )
+                gap += paths.over[step, k]
                 risk = min(max(_f(1) - gap / (_f(_SIGMAS) * scale), _f(0)), _f(1.5)) ** 3
                 paths.worst[k], paths.total[k] = max(paths.worst[k], risk), paths.total[k] + risk
         span = spans[step - first]
@@ -87,43 +105,54 @@ def _people_outlook(
 
 
 @finite_kernel
-def _obstacle_outlook(out: np.ndarray, situation: Record, paths: Record, first: int, spans: tuple[int, ...]) -> None:
-    if situation.obstacles == 0:
+def _obstacle_outlook(
+    out: np.ndarray, state: RobotState, scene: Scene, paths: Paths, first: int, spans: tuple[int, ...]
+) -> None:
+    if scene.obstacles == 0:
         return
-    limits, squares = situation.limits, paths.worst
+    limits, envelope, round_body = (
+        state.limits,
+        envelope_of(state.limits.footprint),
+        state.limits.footprint.corners == 0,
+    )
     for step in range(first, first + len(spans)):
-        squares[:] = (limits.radius + OBSTACLE_GAP) ** 2
+        # A round body's are squared distances from its centre, which saves a square root for each obstacle.
+        paths.worst[:] = (limits.radius + OBSTACLE_GAP) ** 2 if round_body else OBSTACLE_GAP
         reach = (step + 1) * SAMPLE_PERIOD * limits.max_speed + limits.radius + OBSTACLE_GAP
-        for index in range(situation.obstacles):
-            x, y = situation.obstacle_x[index], situation.obstacle_y[index]
-            if length(x - situation.x, y - situation.y) > reach:
+        for index in range(scene.obstacles):
+            x, y = scene.obstacle_x[index], scene.obstacle_y[index]
+            if length(x - state.x, y - state.y) > reach:
                 continue
             for k in range(COUNT):
-                before_x, before_y = paths.x[step, k] - x, paths.y[step, k] - y
-                square = _closest_square(before_x, before_y, paths.x[step + 1, k] - x, paths.y[step + 1, k] - y)
-                squares[k] = min(squares[k], square)
+                before_x, before_y = x - paths.x[step, k], y - paths.y[step, k]
+                dx, dy = _closest(before_x, before_y, x - paths.x[step + 1, k], y - paths.y[step + 1, k])
+                nearness = dx * dx + dy * dy if round_body else _gap(envelope, paths, step + 1, k, dx, dy)
+                paths.worst[k] = min(paths.worst[k], nearness)
         span = out[spans[step - first]]
         for k in range(COUNT):
-            gap = max(math.sqrt(squares[k]) - limits.radius + paths.over[step, k], -0.05)
+            gap = math.sqrt(paths.worst[k]) - limits.radius if round_body else float(paths.worst[k])
+            gap = max(gap + paths.over[step, k], -0.05)
             span[k] = max(span[k], 0.1 / (0.1 + gap) - 0.1 / (0.1 + OBSTACLE_GAP))
 
 
 @finite_kernel
-def _progress(out: np.ndarray, situation: Record, paths: Record, step: int) -> None:
-    most = step * SAMPLE_PERIOD * situation.limits.max_speed
+def _progress(out: np.ndarray, state: RobotState, goal: GoalState, paths: Paths, step: int) -> None:
+    most = step * SAMPLE_PERIOD * state.limits.max_speed
     for k in range(COUNT):
-        out[k] = along(situation, paths.x[step, k] - situation.x, paths.y[step, k] - situation.y)[0] / most
+        out[k] = along(goal, paths.x[step, k] - state.x, paths.y[step, k] - state.y)[0] / most
 
 
 @finite_kernel
-def describe_manoeuvres(out: np.ndarray, situation: Record, sweep: Record, paths: Record) -> None:
+def describe_manoeuvres(
+    out: np.ndarray, state: RobotState, history: CommandHistory, goal: GoalState, scene: Scene, paths: Paths
+) -> None:
     """Fill the first HELD_FEATURES rows from traced `paths`, and clear the rest."""
     out[:] = 0
-    _people_outlook(out, situation, paths, 0, _PEOPLE_SPANS, _CROWDING)
-    _obstacle_outlook(out, situation, paths, 0, _OBSTACLE_SPANS)
-    _progress(out[_EARLY_PROGRESS], situation, paths, 3)
-    _progress(out[_LATE_PROGRESS], situation, paths, 8)
-    aim_x, aim_y = last_aim(situation, sweep)
+    _people_outlook(out, state, scene, paths, 0, _PEOPLE_SPANS, _CROWDING)
+    _obstacle_outlook(out, state, scene, paths, 0, _OBSTACLE_SPANS)
+    _progress(out[_EARLY_PROGRESS], state, goal, paths, 3)
+    _progress(out[_LATE_PROGRESS], state, goal, paths, 8)
+    aim_x, aim_y = last_aim(state, history, goal)
     for k in range(COUNT):
         intent = MANOEUVRES[k]
         out[_CHANGE, k] = length(intent.share * intent.cos - aim_x, intent.share * intent.sin - aim_y)
@@ -131,13 +160,13 @@ def describe_manoeuvres(out: np.ndarray, situation: Record, sweep: Record, paths
 
 
 @finite_kernel
-def _describe_company(out: np.ndarray, situation: Record, paths: Record) -> None:
+def _describe_company(out: np.ndarray, scene: Scene, paths: Paths) -> None:
     for row in range(len(_COMPANY_STEPS)):
         last = min(_COMPANY_STEPS[row], FUTURE_STEPS)
         early, beyond = last - 4, _f((_COMPANY_STEPS[row] - last) / 4)
         paths.total[:] = 0
-        for slot in range(situation.tracks):
-            xs, ys = situation.track_x[slot], situation.track_y[slot]
+        for slot in range(scene.tracks):
+            xs, ys = scene.track_x[slot], scene.track_y[slot]
             x1, y1, x2, y2 = xs[early], ys[early], xs[last], ys[last]
             for k in range(COUNT):
                 dx, dy = paths.x[last, k] - x2, paths.y[last, k] - y2
@@ -148,15 +177,23 @@ def _describe_company(out: np.ndarray, situation: Record, paths: Record) -> None
 
 
 @finite_kernel
-def describe_outlook(out: np.ndarray, situation: Record, sweep: Record, paths: Record, fields: Record) -> None:
+def describe_outlook(
+    out: np.ndarray,
+    state: RobotState,
+    history: CommandHistory,
+    goal: GoalState,
+    scene: Scene,
+    paths: Paths,
+    fields: Fields,
+) -> None:
     """Fill (OUTLOOK_FEATURES, manoeuvres). `paths` and `fields` are scratch space."""
-    trace(paths, situation, FUTURE_STEPS, STRAIGHT_ON)
-    describe_manoeuvres(out, situation, sweep, paths)
-    describe_prospects(out[HELD_FEATURES:], situation, paths, fields)
-    _describe_company(out[_COMPANY:], situation, paths)
+    trace(paths, state, goal, FUTURE_STEPS, STRAIGHT_ON)
+    describe_manoeuvres(out, state, history, goal, scene, paths)
+    describe_costs(out[HELD_FEATURES:], state, goal, scene, paths, fields)
+    _describe_company(out[_COMPANY:], scene, paths)
 
-    trace(paths, situation, _DETOUR_STEPS, STRAIGHT_ON)
+    trace(paths, state, goal, _DETOUR_STEPS, STRAIGHT_ON)
     detour = out[_DETOUR:]
-    _people_outlook(detour, situation, paths, _DETOUR_STEPS, _DETOUR_PEOPLE_SPANS, _DETOUR_CROWDING)
-    _obstacle_outlook(detour, situation, paths, _DETOUR_STEPS, _DETOUR_OBSTACLE_SPANS)
-    _progress(detour[_DETOUR_PROGRESS], situation, paths, FUTURE_STEPS)
+    _people_outlook(detour, state, scene, paths, _DETOUR_STEPS, _DETOUR_PEOPLE_SPANS, _DETOUR_CROWDING)
+    _obstacle_outlook(detour, state, scene, paths, _DETOUR_STEPS, _DETOUR_OBSTACLE_SPANS)
+    _progress(detour[_DETOUR_PROGRESS], state, goal, paths, FUTURE_STEPS)

@@ -1,274 +1,252 @@
 """The guard: the last check of a command, which does not rely on the policy.
 
-A command is safe when the robot could follow it until the next scan and then brake to a stop without touching a
-lidar return, without moving towards a predicted person whom it might touch, and within the lidar's view.
-Turning on the spot is always safe, and so is moving away from something that is already too close.
+A command is safe when the robot could follow it until the next scan and then brake to a stop without breaking the
+rules in `obstacles`, `unseen` and `people`. An unsafe one is replaced by the nearest that is safe.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from crowdnav_occ.control.limits import accelerate
-from crowdnav_occ.control.memory import is_outdated, recall
-from crowdnav_occ.control.motion import Velocity, command_for, moved, ramped, speed_of
+from crowdnav_occ.control.clearance import POINTS, Points, least_gap, nearest_point
+from crowdnav_occ.control.motion import AT_REST, STOP, command_for, edge_speed, ramped, speed_of
+from crowdnav_occ.control.planning.goal import GoalState
 from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES
-from crowdnav_occ.control.situation import STATIC, WALKING
-from crowdnav_occ.control.status import Code
-from crowdnav_occ.control.surroundings import can_see
-from crowdnav_occ.geometry import distance_to_segment, length, rotate
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sensing.sweep import clear_range, hit_point
-from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD
+from crowdnav_occ.control.safety.braking import REACTION, ROLLOUT, Rollout, pose_at, roll_out, stopping_distance
+from crowdnav_occ.control.safety.hidden_edges import speed_past_edges
+from crowdnav_occ.control.safety.obstacles import PROBE, first_contact, gains_room, gather_hazards
+from crowdnav_occ.control.safety.people import SIGMAS, driven_into, gap_to_people, neared
+from crowdnav_occ.control.safety.unseen import OUTLINE, Outline, sample_outline, sight_along, sight_from
+from crowdnav_occ.control.scene import Scene
+from crowdnav_occ.control.state import CommandHistory, RobotState
+from crowdnav_occ.control.status import Objection
+from crowdnav_occ.geometry import Velocity, length, rotate
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.perception.mapping.free_space import FreeSpace, Sight, is_in_view
+from crowdnav_occ.perception.mapping.local_map import LocalMap
+from crowdnav_occ.perception.sensing.sweep import to_odometry
+from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
-_TICK = 0.05  # s
-_MAX_TICKS = 120
-REACTION = 0.1  # s that a command may stay in force beyond its period
-_BRAKING_SHARE = 0.9  # of the limit that it counts on
-_CARRYING_ON = 0.75  # s
-_CARRYING_ON_SIGMAS = 2.0
-_SIGMAS = 1.0  # of a forecast, kept as a gap
-_CREEPING = 0.02  # m/s
-_PROBE = 0.15  # m
-_TOUCHING = 0.009  # m
-_LEAVING_SLOPE = 0.2
-_PREFERENCE = 0.15  # what one unit of the driver's score is worth, in top speeds, when choosing a replacement
+CREEP = 0.3  # m/s; what ISO 3691-4 allows a truck whose detection of people is muted
+VIEW_REACH = 0.4  # m beyond the body at which a direction has to be in view
+_PREFERENCE = 0.15  # what one unit of the policy's score is worth, in top speeds, when choosing a replacement
+_TURN_WEIGHT = 0.3  # of a change of turn rate against one of speed, each as a share of its limit
+_SLOWER = (0.0, 0.25, 0.5, 0.75)
+_FOLLOWER_GAP = 0.25  # m; it does not slow for an edge if somebody would then come this close
+_LOOKING_ROUND = 0.8  # rad/s
 
-_HIDES_A_PERSON = 0.5  # m: the least width of an obstacle, and the least depth behind its edge
-_EDGE_GAP = 0.45  # m beside the robot, within which somebody could step out from an edge
-_EDGE_SPEED = 0.45  # m/s at which it passes one
-_EDGE_BRAKING = 0.6  # m/s^2
-_FOLLOWER_GAP, _FOLLOWER_TICKS = 0.25, 15  # it does not slow if somebody would then come this close, this soon
+Finding = tuple[int, float, float]  # an `Objection`, and where its cause is
 
 
-@kernel
-def _nearby_points(situation: Record, sweep: Record, memory: Record, reach: float, points: np.ndarray) -> int:
-    """The returns within reach, but for walkers' own, and the remembered obstacles that this sweep may have missed."""
-    count = 0
-    for beam in range(sweep.count):
-        if sweep.ranges[beam] < np.inf and situation.hit[beam] != WALKING:
-            x, y = hit_point(sweep, beam)
-            if length(x - situation.x, y - situation.y) < reach:
-                points[count, 0], points[count, 1] = x, y
-                count += 1
-    cos, sin = math.cos(sweep.yaw), math.sin(sweep.yaw)
-    for index in range(memory.count):
-        x, y = recall(memory, index, sweep, cos, sin)
-        if length(x - situation.x, y - situation.y) < reach and (memory.grace[index] or not is_outdated(sweep, x, y)):
-            points[count, 0], points[count, 1] = x, y
-            count += 1
-    return count
+class _Case(NamedTuple):
+    """What the guard knows of one robot, and its scratch space."""
+
+    state: RobotState
+    history: CommandHistory
+    goal: GoalState
+    scene: Scene
+    space: FreeSpace
+    sweeps: np.ndarray
+    beams: np.ndarray
+    points: Points
+    outline: Outline
+    rollout: Rollout
+    needed: float  # the gap to keep: the margin, or what it has if that is less
+    on_rails: bool  # it follows an exact manoeuvre, so it may be slowed but not steered
 
 
-@kernel
-def _nearest(points: np.ndarray, count: int, x1: float, y1: float, x2: float, y2: float) -> float:
-    least = np.inf
-    for index in range(count):
-        least = min(least, distance_to_segment(points[index, 0], points[index, 1], x1, y1, x2, y2))
-    return least
+class Guard:
+    def __init__(self, local_map: LocalMap, margin: float) -> None:
+        self._map, self._margin = local_map, margin
+        self._scratch = np.zeros(1, POINTS), np.zeros(1, OUTLINE), np.zeros(1, ROLLOUT)
 
+    def check(
+        self,
+        robots: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+        sweeps: np.ndarray,
+        wanted: np.ndarray,
+        scores: np.ndarray,
+        on_rails: np.ndarray,
+        verdicts: np.ndarray,
+    ) -> np.ndarray:
+        """(robots, 3) safe commands; it fills in `verdicts`. `scores` rank the manoeuvres, to choose a replacement.
 
-@kernel
-def _gains_room(situation: Record, x: float, y: float, points: np.ndarray, count: int, least: float) -> bool:
-    """Almost touching, the robot has to move clearly away: range noise would let it slide ever closer."""
-    if least > situation.limits.radius + _TOUCHING:
-        return True
-    gain = _LEAVING_SLOPE * min(length(x - situation.x, y - situation.y), _PROBE)
-    return _nearest(points, count, x, y, x, y) >= least + gain
-
-
-@kernel
-def _person_at(situation: Record, slot: int, time: float) -> tuple[float, float, float]:
-    """A forecast's x, y and sigma."""
-    step = min(int(time / SAMPLE_PERIOD), FUTURE_STEPS - 1)
-    share = time / SAMPLE_PERIOD - step
-    x = (1 - share) * situation.track_x[slot, step] + share * situation.track_x[slot, step + 1]
-    y = (1 - share) * situation.track_y[slot, step] + share * situation.track_y[slot, step + 1]
-    return x, y, float(situation.track_sigma[slot, step + 1])
+        `robots` are the states, command histories, goal states and scenes.
+        """
+        known = self._map.states, self._map.obstacles, self._map.free_space, self._map.beams
+        return _check_all(*robots, *known, sweeps, wanted, scores, on_rails, self._margin, *self._scratch, verdicts)
 
 
 @kernel
-def _nears_somebody(situation: Record, pose: Velocity, velocity: Velocity, time: float, sigmas: float) -> bool:
-    vx, vy = rotate(velocity[0], velocity[1], math.cos(pose[2]), math.sin(pose[2]))
-    for slot in range(situation.tracks):
-        x, y, sigma = _person_at(situation, slot, time)
-        dx, dy = x - pose[0], y - pose[1]
-        distance = length(dx, dy)
-        reach = situation.limits.radius + situation.track_radius[slot] + sigmas * sigma
-        if distance < reach and vx * dx + vy * dy > _CREEPING * distance:
-            return True
-    return False
+def _is_still(case: _Case, command: Velocity) -> bool:
+    footprint, state = case.state.limits.footprint, case.state
+    return edge_speed(footprint, command) == 0 and edge_speed(footprint, (state.vx, state.vy, state.wz)) < AT_REST
 
 
 @kernel
-def _roll_out(situation: Record, command: Velocity, hold: float, path: np.ndarray) -> int:
-    """Follow a command for `hold` seconds and brake. Fill rows of x, y, yaw, vx, vy, a tick apart; return how many."""
-    pose, velocity = (situation.x, situation.y, situation.yaw), (situation.vx, situation.vy, situation.wz)
-    # Odometry lags while the base speeds up, so a faster command counts as reached at once.
-    velocity = accelerate(situation.limits, velocity, command, situation.period)
-    velocity = command if speed_of(command) > speed_of(velocity) else velocity
-    for tick in range(_MAX_TICKS):
-        path[tick, 0], path[tick, 1], path[tick, 2], path[tick, 3], path[tick, 4] = pose + velocity[:2]
-        if tick * _TICK > hold - 1e-6:
-            velocity = accelerate(situation.limits, velocity, (0.0, 0.0, 0.0), _BRAKING_SHARE * _TICK)
-        if speed_of(velocity) < 1e-6:
-            break
-        pose = moved(pose, velocity, _TICK)
-    return tick + 1
+def _examine(case: _Case, command: Velocity) -> Finding:
+    state, rollout, footprint = case.state, case.rollout, case.state.limits.footprint
+    if _is_still(case, command):
+        return Objection.NONE.value, 0.0, 0.0
+    roll_out(rollout, state, command, state.hold + REACTION)
+    tick = first_contact(case.points, footprint, rollout, case.needed)
+    if tick >= 0:
+        x, y, _ = pose_at(rollout, tick)
+        return Objection.OBSTACLE.value, x, y
+    sight, x, y = sight_along(case.space, case.sweeps, case.beams, footprint, case.outline, rollout)
+    if sight == Sight.UNSEEN:
+        return Objection.UNSEEN.value, x, y
+    if edge_speed(footprint, command) > max(CREEP, case.history.speed_deadband.least) + 1e-6:
+        if sight == Sight.TOO_NEAR:
+            return Objection.TOO_NEAR.value, x, y
+        # Space that was free a while ago may have somebody in it now.
+        direction, reach = state.yaw + math.atan2(command[1], command[0]), footprint.circumscribed + VIEW_REACH
+        if speed_of(command) > AT_REST and not is_in_view(case.sweeps, case.beams, reach, direction):
+            return Objection.TOO_NEAR.value, reach * math.cos(direction), reach * math.sin(direction)
+    slot = driven_into(case.scene, state, command, rollout)
+    if slot >= 0:
+        return Objection.PERSON.value, float(case.scene.track_x[slot, 0]), float(case.scene.track_y[slot, 0])
+    return Objection.NONE.value, 0.0, 0.0
 
 
 @kernel
-def _drives_into_somebody(situation: Record, command: Velocity, hold: float, sigmas: float, path: np.ndarray) -> bool:
-    for tick in range(1, _roll_out(situation, command, hold, path)):
-        x, y, yaw, vx, vy = path[tick]
-        if _nears_somebody(situation, (x, y, yaw), (vx, vy, 0.0), tick * _TICK, sigmas):
-            return True
-    return False
+def _is_safe(case: _Case, command: Velocity) -> bool:
+    return _examine(case, command)[0] == Objection.NONE
 
 
 @kernel
-def _gap_to_people(situation: Record, command: Velocity) -> float:
-    """The least that the forecasts leave while a command is held, whoever moves towards whom."""
-    path, gap = np.empty((_MAX_TICKS, 5)), np.inf
-    last = _roll_out(situation, command, _FOLLOWER_TICKS * _TICK, path) - 1
-    for tick in range(1, _FOLLOWER_TICKS + 1):
-        for slot in range(situation.tracks):
-            x, y, _ = _person_at(situation, slot, tick * _TICK)
-            distance = length(x - path[min(tick, last), 0], y - path[min(tick, last), 1])
-            gap = min(gap, distance - situation.track_radius[slot] - situation.limits.radius)
-    return gap
+def _slowed(case: _Case, command: Velocity, share: float, same_arc: bool) -> Velocity:
+    turn = share * command[2] if same_arc else command[2]
+    return ramped(case.state, case.history, (share * command[0], share * command[1], turn))
 
 
 @kernel
-def _verdict(situation: Record, sweep: Record, command: Velocity, points: np.ndarray, count: int, least: float) -> int:
-    """DRIVING for a safe command, else what is wrong with it. `least` is the distance to keep from the points."""
-    if speed_of(command) == 0 and length(situation.vx, situation.vy) < _CREEPING:
-        return Code.DRIVING.value
-    if speed_of(command) > 1e-6 and not can_see(sweep, math.atan2(command[1], command[0])):
-        return Code.UNSEEN.value
-    path = np.empty((_MAX_TICKS, 5))
-    ticks = _roll_out(situation, command, situation.period + REACTION, path)
-    for tick in range(1, ticks):
-        if _nearest(points, count, path[tick - 1, 0], path[tick - 1, 1], path[tick, 0], path[tick, 1]) < least:
-            return Code.OBSTACLE.value
-    if not _gains_room(situation, path[ticks - 1, 0], path[ticks - 1, 1], points, count, least):
-        return Code.OBSTACLE.value
-    # Halfway across somebody's path, carrying on can be safe where braking is not.
-    for hold, sigmas in ((max(situation.period, 2 * REACTION), _SIGMAS), (_CARRYING_ON, _CARRYING_ON_SIGMAS)):
-        if not _drives_into_somebody(situation, command, hold, sigmas, path):
-            return Code.DRIVING.value
-    return Code.PERSON.value
+def _slow_for_edges(case: _Case, command: Velocity) -> tuple[Velocity, Finding]:
+    state, scene = case.state, case.scene
+    cap, x, y = speed_past_edges(state, case.sweeps, case.beams, state.yaw + math.atan2(command[1], command[0]))
+    if speed_of(command) > cap:
+        slowed = _slowed(case, command, cap / speed_of(command), case.on_rails)
+        # Somebody who is seen counts for more than somebody who might be there.
+        unslowed_gap = gap_to_people(scene, state, command, case.rollout)
+        if gap_to_people(scene, state, slowed, case.rollout) >= min(unslowed_gap, _FOLLOWER_GAP):
+            return slowed, (Objection.HIDDEN_EDGE.value, x, y)
+    return command, (Objection.NONE.value, 0.0, 0.0)
 
 
 @kernel
-def _is_wide(situation: Record, sweep: Record, beam: int, inward: int) -> bool:
-    """Whether an unbroken static surface runs from a beam's return far enough to hide somebody."""
-    edge_x, edge_y = hit_point(sweep, beam)
-    last = sweep.ranges[beam]
-    for offset in range(1, sweep.count // 2):
-        other = (beam + inward * offset) % sweep.count
-        distance = clear_range(sweep, other)
-        if situation.hit[other] != STATIC or abs(distance - last) > _HIDES_A_PERSON:
-            return False
-        if sweep.ranges[other] < np.inf:
-            x, y = hit_point(sweep, other)
-            if length(x - edge_x, y - edge_y) > _HIDES_A_PERSON:
-                return True
-        last = distance
-    return False
+def _nearest_safe(case: _Case, command: Velocity, objection: int, scores: np.ndarray) -> tuple[Velocity, bool]:
+    """The safe command most like the one that was wanted, if any is."""
+    limits, best, least, top_score = case.state.limits, STOP, np.inf, scores.max()
+    creeping = min(CREEP / (edge_speed(limits.footprint, command) + 1e-9), 1.0)
+    # Merely slowing down is near, but among people it may leave the robot in somebody's way.
+    slowings = 0 if objection == Objection.PERSON and not case.on_rails else 2 * (len(_SLOWER) + 1)
+    for option in range(COUNT if case.on_rails else 0, COUNT + slowings):
+        if option < COUNT:
+            intent = MANOEUVRES[option]
+            other = command_for(case.state, case.history, case.goal, intent.cos, intent.sin, intent.share)
+            cost = _PREFERENCE * (top_score - scores[option])
+        else:
+            step, same_arc = divmod(option - COUNT, 2)
+            if case.on_rails and not same_arc:
+                continue
+            other, cost = _slowed(case, command, _SLOWER[step] if step < len(_SLOWER) else creeping, same_arc > 0), 0.0
+        cost += length(other[0] - command[0], other[1] - command[1]) / limits.max_speed
+        cost += _TURN_WEIGHT * abs(other[2] - command[2]) / limits.max_turn_rate
+        if cost < least and _is_safe(case, other):
+            best, least = other, cost
+    return best, least < np.inf
 
 
 @kernel
-def speed_past_hidden_space(situation: Record, sweep: Record, direction: float) -> float:
-    """The speed from which the robot can slow gently for each edge of a wall's shadow beside its way."""
-    cos, sin, radius = math.cos(direction), math.sin(direction), situation.limits.radius
-    braking, cap = min(_EDGE_BRAKING, situation.limits.max_acceleration), np.inf
-    for beam in range(1, sweep.count - 1):
-        if not sweep.ranges[beam] < 4.0 or situation.hit[beam] != STATIC:
-            continue
-        x, y = hit_point(sweep, beam)
-        ahead, side = rotate(x - situation.x, y - situation.y, cos, -sin)
-        if ahead < 0 or abs(side) > radius + _EDGE_GAP:
-            continue
-        for outward in (-1, 1):
-            # A wall seen at a grazing angle also recedes quickly, but evenly.
-            step = clear_range(sweep, beam + outward) - sweep.ranges[beam]
-            even = 3 * abs(sweep.ranges[beam] - clear_range(sweep, beam - outward))
-            if step > _HIDES_A_PERSON + even and _is_wide(situation, sweep, beam, -outward):
-                cap = min(cap, math.sqrt(_EDGE_SPEED**2 + 2 * braking * max(ahead - radius, 0.0)))
-    return cap
-
-
-@kernel
-def _slowed(situation: Record, command: Velocity, share: float) -> Velocity:
-    return ramped(situation, (share * command[0], share * command[1], command[2]))
-
-
-@kernel
-def _way_out(situation: Record, scores: np.ndarray, points: np.ndarray, count: int, least: float) -> int:
+def _way_out(case: _Case, scores: np.ndarray) -> int:
     """The best-scored moving manoeuvre whose direction is open for a short way, or -1."""
-    best = -1
+    state, footprint, best = case.state, case.state.limits.footprint, -1
     for k in range(COUNT):
         if MANOEUVRES[k].share > 0 and (best < 0 or scores[k] > scores[best]):
-            dx, dy = rotate(situation.ahead_x, situation.ahead_y, MANOEUVRES[k].cos, MANOEUVRES[k].sin)
-            x, y = situation.x + _PROBE * dx, situation.y + _PROBE * dy
-            open_way = _nearest(points, count, situation.x, situation.y, x, y) >= least
-            open_way = open_way and _gains_room(situation, x, y, points, count, least)
-            if open_way and not _nears_somebody(situation, (x, y, 0.0), (dx, dy, 0.0), SAMPLE_PERIOD, _SIGMAS):
+            dx, dy = rotate(case.goal.ahead_x, case.goal.ahead_y, MANOEUVRES[k].cos, MANOEUVRES[k].sin)
+            yaw = math.atan2(dy, dx)
+            start, end = (state.x, state.y, yaw), (state.x + PROBE * dx, state.y + PROBE * dy, yaw)
+            middle = state.x + PROBE / 3 * dx, state.y + PROBE / 3 * dy, yaw
+            if (
+                min(least_gap(case.points, footprint, middle), least_gap(case.points, footprint, end)) >= case.needed
+                and gains_room(case.points, footprint, end, PROBE, case.needed)
+                and sight_from(case.space, case.sweeps, case.beams, footprint, case.outline, start, end)[0]
+                != Sight.UNSEEN
+                and neared(case.scene, footprint, end, (1.0, 0.0, 0.0), SAMPLE_PERIOD, SIGMAS) < 0
+            ):
                 best = k
     return best
 
 
 @kernel
-def guard(
-    situation: Record,
-    sweep: Record,
-    memory: Record,
-    command: Velocity,
+def _get_moving(case: _Case, objection: int, scores: np.ndarray, otherwise: Velocity) -> Velocity:
+    """At a standstill the nearest safe command would stay the same for ever, so turn to where there is room."""
+    way = _way_out(case, scores)
+    if way >= 0:
+        intent = MANOEUVRES[way]
+        command = command_for(case.state, case.history, case.goal, intent.cos, intent.sin, intent.share)
+    elif objection == Objection.UNSEEN:  # turning shows what lies in a blind wedge, and tests more beams
+        command = ramped(case.state, case.history, (0.0, 0.0, _LOOKING_ROUND))
+    else:
+        return otherwise
+    for option in (command, (0.0, 0.0, command[2])):
+        if _is_safe(case, option):
+            return option
+    return otherwise
+
+
+@kernel
+def _guard(case: _Case, wanted: Velocity, scores: np.ndarray) -> tuple[Velocity, Finding]:
+    state, footprint = case.state, case.state.limits.footprint
+    command, slowing = _slow_for_edges(case, wanted)
+    finding = _examine(case, command)
+    objection = finding[0]
+    if objection == Objection.NONE:
+        return command, slowing
+    if objection == Objection.OBSTACLE:
+        x, y = nearest_point(case.points, footprint, (finding[1], finding[2], state.yaw))
+        finding = objection, x, y
+    best, found = _nearest_safe(case, command, objection, scores)  # or else the stop that the last scan proved safe
+    if not found and objection == Objection.PERSON and footprint.corners == 0:
+        swerve = 0.0, 0.0, command[2]  # braking is no reason to give one up
+        verdict = _examine(case, swerve)[0]
+        best = swerve if verdict == Objection.NONE or verdict == Objection.PERSON else best
+    if max(speed_of(best), length(state.vx, state.vy)) < AT_REST and speed_of(wanted) > 0 and not case.on_rails:
+        best = _get_moving(case, objection, scores, best)
+    return best, finding
+
+
+@kernel
+def _check_all(
+    states: np.ndarray,
+    histories: np.ndarray,
+    goals: np.ndarray,
+    scenes: np.ndarray,
+    maps: np.ndarray,
+    obstacles: np.ndarray,
+    spaces: np.ndarray,
+    beams: np.ndarray,
+    sweeps: np.ndarray,
+    wanted: np.ndarray,
     scores: np.ndarray,
+    on_rails: np.ndarray,
     margin: float,
     points: np.ndarray,
-) -> tuple[Velocity, int]:
-    """The command if it is safe, else the nearest one that is; and why. `scores` rank the manoeuvres for ties."""
-    limits, code = situation.limits, Code.DRIVING.value
-    cap = speed_past_hidden_space(situation, sweep, situation.yaw + math.atan2(command[1], command[0]))
-    if speed_of(command) > cap:
-        slowed = _slowed(situation, command, cap / speed_of(command))
-        # Somebody who is seen counts for more than somebody who might be there.
-        if _gap_to_people(situation, slowed) >= min(_gap_to_people(situation, command), _FOLLOWER_GAP):
-            command, code = slowed, Code.HIDDEN_EDGE.value
-
-    top = max(limits.max_speed, length(situation.vx, situation.vy))
-    stopping = top * (situation.period + REACTION + _TICK) + top**2 / (2 * _BRAKING_SHARE * limits.max_acceleration)
-    count = _nearby_points(situation, sweep, memory, limits.radius + margin + max(stopping, _PROBE), points)
-    here = _nearest(points, count, situation.x, situation.y, situation.x, situation.y)
-    least = min(limits.radius + margin, here - 1e-6)
-    verdict = _verdict(situation, sweep, command, points, count, least)
-    if verdict == Code.DRIVING:
-        return command, code
-
-    best, best_cost, top_score = (0.0, 0.0, 0.0), np.inf, scores.max()  # the stop that the last scan proved safe
-    # Merely slowing down is near, but among people it may leave the robot in somebody's way.
-    for option in range(COUNT if verdict == Code.PERSON else COUNT + 4):
-        if option < COUNT:
-            intent = MANOEUVRES[option]
-            other = command_for(situation, intent.cos, intent.sin, intent.share)
-            cost = _PREFERENCE * (top_score - scores[option])
-        else:
-            other, cost = _slowed(situation, command, (option - COUNT) / 4), 0.0
-        cost += length(other[0] - command[0], other[1] - command[1]) / limits.max_speed
-        cost += 0.3 * abs(other[2] - command[2]) / limits.max_turn_rate
-        if cost < best_cost and _verdict(situation, sweep, other, points, count, least) == Code.DRIVING:
-            best, best_cost = other, cost
-    if best_cost == np.inf and verdict == Code.PERSON:
-        # Braking is no reason to give up a swerve.
-        swerve = 0.0, 0.0, command[2]
-        best = best if _verdict(situation, sweep, swerve, points, count, least) == Code.OBSTACLE else swerve
-    if max(speed_of(best), length(situation.vx, situation.vy)) < _CREEPING:
-        # The nearest safe command would be the same on every scan from now on, so turn to where there is room.
-        way = _way_out(situation, scores, points, count, least)
-        if way >= 0:
-            best = command_for(situation, MANOEUVRES[way].cos, MANOEUVRES[way].sin, MANOEUVRES[way].share)
-            if _verdict(situation, sweep, best, points, count, least) != Code.DRIVING:
-                best = 0.0, 0.0, best[2]
-    return best, verdict
+    outlines: np.ndarray,
+    rollouts: np.ndarray,
+    verdicts: np.ndarray,
+) -> np.ndarray:
+    commands = np.empty_like(wanted)
+    for row in range(len(states)):
+        state, verdict, footprint = states[row], verdicts[row], states[row].limits.footprint
+        reach = footprint.circumscribed + margin + max(stopping_distance(state), PROBE)
+        gather_hazards(points[0], state, sweeps[row], beams[row], obstacles[row, : maps[row].obstacles], reach)
+        sample_outline(outlines[0], footprint)
+        needed = min(margin, least_gap(points[0], footprint, (state.x, state.y, state.yaw)) - 1e-6)
+        robot, seen = (state, histories[row], goals[row], scenes[row]), (spaces[row], sweeps[row], beams[row])
+        case = _Case(*robot, *seen, points[0], outlines[0], rollouts[0], needed, on_rails[row])
+        command, (verdict.objection, x, y) = _guard(case, (wanted[row, 0], wanted[row, 1], wanted[row, 2]), scores[row])
+        verdict.cause_x, verdict.cause_y = to_odometry(sweeps[row, 0], x, y)
+        commands[row, 0], commands[row, 1], commands[row, 2] = command
+    return commands

@@ -12,9 +12,9 @@ from crowdnav_occ.bags.pose_source import RecordedPoses
 from crowdnav_occ.bags.storage import END_OF_TIME, Entry
 from crowdnav_occ.bags.survey import Lidar, survey
 from crowdnav_occ.bags.topics import Selection
-from crowdnav_occ.datatypes import Cloud, Command, Mount, Odometry, Scan
+from crowdnav_occ.datatypes import MAX_LIDARS, Cloud, Command, Mount, Odometry, Scan
 from crowdnav_occ.errors import InputError, UnusableReading
-from crowdnav_occ.perception.sensing.batching import MAX_LIDARS, Batcher
+from crowdnav_occ.perception.sensing.batching import Batcher
 from crowdnav_occ.perception.sensing.beam_times import BeamTimes
 from crowdnav_occ.perception.sensing.messages import command_from, frame_of, lidar_name, pose_from, reading_from
 from crowdnav_occ.perception.sensing.transforms import Transform

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from crowdnav_occ.geometry import length, rotate
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, beam_towards, clear_ranges, hit_point
-from crowdnav_occ.perception.timeline import SLOTS, TIMELINE, advance, slots_around
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, Sweep, beam_towards, clear_ranges, hit_point
+from crowdnav_occ.perception.timeline import SLOTS, TIMELINE, Timeline, advance, slots_around
 from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
+from crowdnav_occ.records import Record, dtype_of
 
 CELLS = 48  # along each side
 RESOLUTION = 0.2  # m
@@ -22,7 +23,19 @@ PATCH = 4  # cells along the side of a patch
 BLOCK = 2  # patches along the side of a block
 MAX_TIME_ERROR = 0.6 * SAMPLE_PERIOD  # a frame with no reading this near to its time is all unseen
 
-_POSE = np.dtype([("x", "f8"), ("y", "f8"), ("yaw", "f8")])
+
+class _Pose(Record):
+    x: float
+    y: float
+    yaw: float
+
+
+class _Memory(Record):
+    """The fields that kernels name. Their sizes depend on the grid's, so `GridHistory` lays them out."""
+
+    layout: np.ndarray
+    beam: np.ndarray
+    distance: np.ndarray
 
 
 def cell_centres(cells: int = CELLS, resolution: float = RESOLUTION) -> np.ndarray:
@@ -47,7 +60,7 @@ class GridHistory:
         size = cells * cells
         memory: list[Any] = [
             ("timeline", TIMELINE),
-            ("poses", _POSE, SLOTS),
+            ("poses", dtype_of(_Pose), SLOTS),
             ("grids", "u1", (SLOTS, size + 1)),  # the extra cell stands for everywhere outside
             ("layout", "f8", 5),  # of the beams for which the next two fields were worked out
             ("beam", "u2", size),  # that passes over each cell
@@ -58,9 +71,10 @@ class GridHistory:
         self._frames = np.full((robots, size, FRAMES), UNSEEN, np.uint8)
 
     def update(self, sweeps: np.ndarray) -> np.ndarray:
-        """Take SWEEP[robots]. Returns a reused uint8[robots, cells in `patch_order`, FRAMES], newest frame first."""
-        if len(sweeps) != len(self._memory):
+        """Returns a reused uint8[robots, cells in `patch_order`, FRAMES], newest frame first."""
+        if len(sweeps) % len(self._memory):
             raise ValueError(f"{len(sweeps)} sweeps for {len(self._memory)} robots")
+        sweeps = sweeps.reshape(len(self._memory), -1)
         _update(self._memory, sweeps, self._order, self._offsets, self.resolution, self._frames)
         return self._frames
 
@@ -97,14 +111,18 @@ def _update(
         sources[0, cell] = order[cell]
     slots, lender = np.empty(FRAMES, np.int64), 0
     for robot in range(len(sweeps)):
-        memory, sweep = memories[robot], sweeps[robot]
+        memory, sweep = memories[robot], sweeps[robot, 0]
         slot = advance(memory.timeline, sweep.stamp)
         pose = memory.poses[slot]
         pose.x, pose.y, pose.yaw = sweep.x, sweep.y, sweep.yaw
         if not _is_matched(memories[lender], sweep):  # robots with one lidar share a table, which then stays in cache
             lender = robot
             _match_cells_to_beams(memory, sweep, cells, resolution)
-        _draw_sweep(memories[lender], sweep, cells, resolution, clear, memory.grids[slot])
+        _draw_free_space(memories[lender], sweep, clear, memory.grids[slot])
+        for lidar in range(1, sweeps.shape[1]):
+            _add_free_space(sweeps[robot, lidar], cells, resolution, clear, memory.grids[slot])
+        for lidar in range(sweeps.shape[1]):
+            _draw_returns(sweeps[robot, lidar], cells, resolution, clear.view(np.int32), memory.grids[slot])
         slots[0] = slot
         for frame in range(1, FRAMES):
             slots[frame] = _nearest_slot(memory.timeline, sweep.stamp - frame * SAMPLE_PERIOD)
@@ -116,18 +134,18 @@ def _update(
 
 
 @kernel
-def _layout(sweep: Record) -> tuple[float, float, float, float, float]:
+def _layout(sweep: Sweep) -> tuple[float, float, float, float, float]:
     return sweep.origin_x, sweep.origin_y, sweep.angle_min, sweep.angle_step, float(sweep.count)
 
 
 @kernel
-def _is_matched(memory: Record, sweep: Record) -> bool:
+def _is_matched(memory: _Memory, sweep: Sweep) -> bool:
     known = memory.layout
     return (known[0], known[1], known[2], known[3], known[4]) == _layout(sweep)
 
 
 @kernel
-def _match_cells_to_beams(memory: Record, sweep: Record, cells: int, resolution: float) -> None:
+def _match_cells_to_beams(memory: _Memory, sweep: Sweep, cells: int, resolution: float) -> None:
     if _is_matched(memory, sweep):
         return
     for index, value in enumerate(_layout(sweep)):
@@ -141,15 +159,28 @@ def _match_cells_to_beams(memory: Record, sweep: Record, cells: int, resolution:
 
 
 @kernel
-def _draw_sweep(
-    memory: Record, sweep: Record, cells: int, resolution: float, clear: np.ndarray, grid: np.ndarray
-) -> None:
-    """A cell is occupied if a beam ends in it, free if one passes beyond its centre, and otherwise unseen."""
+def _draw_free_space(memory: _Memory, sweep: Sweep, clear: np.ndarray, grid: np.ndarray) -> None:
+    """A cell is free if a beam passes beyond its centre, and otherwise unseen."""
     clear_ranges(sweep, clear)
     beams, distances = memory.beam, memory.distance
-    for cell in range(cells * cells):
+    for cell in range(len(beams)):
         grid[cell] = FREE if clear[beams[cell]] > distances[cell] else UNSEEN
-    struck = clear.view(np.int32)  # finding the cells apart from marking them lets that loop vectorise
+
+
+@kernel
+def _add_free_space(sweep: Sweep, cells: int, resolution: float, clear: np.ndarray, grid: np.ndarray) -> None:
+    """The same for a further lidar, which has no table of beams."""
+    clear_ranges(sweep, clear)
+    for cell in range(cells * cells if sweep.count else 0):
+        x, y = (cell // cells - (cells - 1) / 2) * resolution, (cell % cells - (cells - 1) / 2) * resolution
+        beam = beam_towards(sweep, x, y)
+        if beam >= 0 and clear[beam] > length(x - sweep.origin_x, y - sweep.origin_y):
+            grid[cell] = FREE
+
+
+@kernel
+def _draw_returns(sweep: Sweep, cells: int, resolution: float, struck: np.ndarray, grid: np.ndarray) -> None:
+    """Finding the cells, in the scratch space `struck`, apart from marking them lets that loop vectorise."""
     for beam in range(sweep.count):
         x, y = hit_point(sweep, beam)
         i, j = np.floor(x / resolution + cells / 2), np.floor(y / resolution + cells / 2)
@@ -160,7 +191,7 @@ def _draw_sweep(
 
 
 @kernel
-def _nearest_slot(timeline: Record, stamp: float) -> int:
+def _nearest_slot(timeline: Timeline, stamp: float) -> int:
     before, after = slots_around(timeline, stamp)
     # The margin settles a tie, as at 10 Hz, the same way whatever the rounding of the stamps.
     slot = before if stamp - timeline.stamps[before] < timeline.stamps[after] - stamp + 1e-3 else after
@@ -169,7 +200,7 @@ def _nearest_slot(timeline: Record, stamp: float) -> int:
 
 @kernel
 def _find_sources(
-    now: Record, then: Record, offsets: np.ndarray, cells: int, resolution: float, sources: np.ndarray
+    now: _Pose, then: _Pose, offsets: np.ndarray, cells: int, resolution: float, sources: np.ndarray
 ) -> None:
     """For each cell of the present grid, the cell of an earlier grid at the same place."""
     x, y = rotate(now.x - then.x, now.y - then.y, math.cos(then.yaw), -math.sin(then.yaw))

@@ -6,7 +6,7 @@ import numpy as np
 
 from crowdnav_occ.geometry import clamp, length, rotate
 from crowdnav_occ.jit import kernel
-from crowdnav_occ.perception.timeline import SLOTS, TIMELINE, advance, slots_around
+from crowdnav_occ.perception.timeline import SLOTS, Timeline, advance, slots_around
 from crowdnav_occ.perception.tracking.tracks import MAX_TRACKS, SAMPLE_PERIOD, Track
 from crowdnav_occ.records import Record, dtype_of
 
@@ -33,7 +33,7 @@ class _Sample(Record):
 
 
 class _Memory(Record):
-    timeline: Annotated[Any, TIMELINE]
+    timeline: Timeline
     counts: Annotated[np.ndarray, "i8", SLOTS]
     samples: Annotated[np.ndarray, _Sample, SLOTS, MAX_TRACKS]
 

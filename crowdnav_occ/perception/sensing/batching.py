@@ -8,7 +8,6 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
-MAX_LIDARS = 4
 _PATIENCE = 0.6  # of the fastest waiting lidar's period; over a half, so that two which alternate share a step
 _OVERDUE = 0.5  # of its own period, after which a lidar is no longer waited for
 

@@ -6,43 +6,55 @@ import numpy as np
 
 from crowdnav_occ.datatypes import Cloud, Mount
 from crowdnav_occ.errors import UnusableReading
+from crowdnav_occ.footprint import Footprint
 from crowdnav_occ.geometry import bearing
-from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.config import PerceptionConfig
 from crowdnav_occ.perception.sensing.floor import Floor, find_floor
-from crowdnav_occ.perception.sensing.scans import blank_sweep, mount_rotation
+from crowdnav_occ.perception.sensing.scans import LONGEST_SWEEP, blank_sweep, is_on_body, mount_rotation
+from crowdnav_occ.perception.sensing.sweep import Sweep, copy_beam
 
 MAX_CLOUD_POINTS = 2_000_000
 _DENSE = 15_000  # points; a thinner cloud would leave many of 720 beams empty
 _FLOOR_DOUBT = 0.12  # m that the floor may lie above where the mount puts it
+_FLAT = 1e-3  # m of height within which a cloud is a 2D lidar's
+_SAME_FACE, _SAME_THING = 0.1, 0.3  # m behind a beam's nearest point
+_TALLEST = 2.5  # m
+_UPRIGHT = 0.3  # m over the floor; a band that misses everything this high is set wrongly
 
 
 class CloudFlattener:
     """Flattens one lidar's clouds. It remembers the floor, for the moments when a crowd hides it."""
 
-    def __init__(self, config: PerceptionConfig, body_radius: float) -> None:
-        self._config, self._body_radius = config, body_radius
+    def __init__(self, config: PerceptionConfig, footprint: Footprint) -> None:
+        self._config, self._footprint = config, footprint
         self._floor: Floor | None = None
 
-    def sweep_from(self, cloud: Cloud, mount: Mount) -> np.ndarray:
-        """A new SWEEP[1] with everything but the stamp and the pose."""
+    def sweep_from(self, cloud: Cloud, mount: Mount) -> tuple[np.ndarray, np.ndarray | None]:
+        """A new SWEEP[1] without stamp or pose and, if the cloud tells them, its beams' times after the stamp."""
         points, rotation, config = _checked_points(cloud), mount_rotation(mount), self._config
-        with np.errstate(invalid="ignore", over="ignore"):
-            self._floor = find_floor(points, rotation, _FLOOR_DOUBT - max(mount[2], 0.0)) or self._floor
+        times, planar = _checked_times(cloud, len(points)), _is_planar(points)
+        if not planar:
+            with np.errstate(invalid="ignore", over="ignore"):
+                self._floor = find_floor(points, rotation, _FLOOR_DOUBT - max(mount[2], 0.0)) or self._floor
         floor, low, high = self._floor or Floor(-mount[2]), config.min_height, config.max_height
-        if self._floor is None and mount[2] <= 0:
+        if planar or (self._floor is None and mount[2] <= 0):
             low = -np.inf  # with no floor in sight and no height given, nothing may be dismissed as floor
-        beams = 720 if len(points) >= _DENSE else 360
-        sweeps = blank_sweep(-math.pi, math.tau / beams, beams, mount)
-        sweeps["range_max"] = config.max_range
-        usable, in_band = _flatten(sweeps, points, rotation, floor[:], low, high, self._body_radius)
+        beams = 720 if len(points) >= _DENSE or (planar and len(points) >= 720) else 360
+        sweeps, beam_times = blank_sweep(-math.pi, math.tau / beams, beams, mount), np.zeros(beams)
+        sweeps["range_max"], sweeps["layered"] = config.max_range, not planar
+        sweeps["height"], sweeps["min_height"] = -floor.height, low if low > -np.inf else -floor.height
+        band = low, np.inf if planar else high
+        usable, in_band, upright = _flatten(
+            sweeps, points, times, rotation, floor[:], band, self._footprint, beam_times
+        )
         if not usable:
             raise UnusableReading("the cloud has no usable point")
-        if not in_band:
+        if not in_band and (upright or self._floor is None):  # bare floor is open ground
             raise UnusableReading(
                 f"the height band is empty: no point is {config.min_height} to {high} m over the floor"
             )
-        return sweeps
+        return sweeps, beam_times if len(times) else None
 
     def reset(self) -> None:
         self._floor = None
@@ -63,48 +75,88 @@ def _checked_points(cloud: Cloud) -> np.ndarray:
     return points
 
 
+def _checked_times(cloud: Cloud, count: int) -> np.ndarray:
+    """One for each point, or none if they cannot be right."""
+    try:
+        with np.errstate(over="ignore"):
+            times = np.array(() if cloud.times is None else cloud.times, np.float32)
+    except (TypeError, ValueError):
+        raise UnusableReading("the cloud's times are not numbers") from None
+    usable = times.shape == (count,) and np.abs(times).max(initial=0) < LONGEST_SWEEP
+    return times if usable else np.empty(0, np.float32)
+
+
+@kernel
+def _is_planar(points: np.ndarray) -> bool:
+    for index in range(len(points)):
+        if _FLAT < abs(points[index, 2]) < np.inf:
+            return False
+    return True
+
+
 @kernel
 def _flatten(
     sweeps: np.ndarray,
     points: np.ndarray,
+    times: np.ndarray,
     rotation: np.ndarray,
     floor: tuple[float, float, float],
-    low: float,
-    high: float,
-    body_radius: float,
-) -> tuple[int, int]:
-    """A direction with points only outside the band is clear; one with none is unknown. Counts both kinds of point."""
+    band: tuple[float, float],
+    footprint: Footprint,
+    beam_times: np.ndarray,
+) -> tuple[int, int, int]:
+    """A direction with points only outside the band is clear, and one with none is unknown.
+
+    Counts the usable points, those in the band, and those under it that stand well clear of the floor.
+    """
     sweep = sweeps[0]
-    for beam in range(sweep.count):
-        sweep.ranges[beam] = np.nan
-    usable = in_band = 0
+    for beam in range(sweep.count):  # a 2D lidar leaves out the beams that had no return
+        sweep.ranges[beam], sweep.slope[beam] = np.nan if sweep.layered else np.inf, np.inf
+    usable = in_band = upright = standing = 0
+    placed = np.empty((len(points), 3), np.float32)  # beam, reach and height of those that are not floor
     for index in range(len(points)):
         px, py, pz = points[index, 0], points[index, 1], points[index, 2]
         x = rotation[0, 0] * px + rotation[0, 1] * py + rotation[0, 2] * pz
         y = rotation[1, 0] * px + rotation[1, 1] * py + rotation[1, 2] * pz
         z = rotation[2, 0] * px + rotation[2, 1] * py + rotation[2, 2] * pz
-        squared = x * x + y * y
         # Drivers send (0, 0, 0) or NaN for no return.
-        if not 1e-4 < squared < 1e8 or (x + sweep.origin_x) ** 2 + (y + sweep.origin_y) ** 2 < body_radius**2:
+        if not 1e-4 < x * x + y * y < 1e8 or is_on_body(sweep, footprint, x, y):
             continue
         usable += 1
         beam = int((bearing(x, y) + math.pi) / sweep.angle_step + 0.5)
         beam = beam if beam < sweep.count else 0
-        distance, height = np.inf, z - floor[0] - floor[1] * x - floor[2] * y
-        if squared < sweep.range_max**2 and height <= high:
-            reach = math.sqrt(squared)
-            if height >= low + 0.02 * max(reach - 6.0, 0.0):  # far floors are not the near floor's plane
-                distance, in_band = reach, in_band + 1
-        if not sweep.ranges[beam] <= distance:
-            sweep.ranges[beam] = distance
-    _fill_single_gaps(sweep)
-    return usable, in_band
+        reach, height = math.sqrt(x * x + y * y), z - floor[0] - floor[1] * x - floor[2] * y
+        sweep.slope[beam] = min(sweep.slope[beam], (height - sweep.height) / reach)
+        if math.isnan(sweep.ranges[beam]):
+            sweep.ranges[beam] = np.inf
+        if reach >= sweep.range_max or height > max(band[1], _TALLEST):
+            continue
+        lifted = 0.02 * max(reach - 6.0, 0.0)  # far floors are not the near floor's plane
+        if height < band[0] + lifted:
+            upright += height > _UPRIGHT + lifted
+            continue
+        placed[standing, 0], placed[standing, 1], placed[standing, 2] = beam, reach, height
+        standing, in_band = standing + 1, in_band + (height <= band[1])
+        if height <= band[1] and reach < sweep.ranges[beam]:
+            sweep.ranges[beam], beam_times[beam] = reach, times[index] if len(times) else 0.0
+            sweep.top[beam] = sweep.level[beam] = height
+    for index in range(standing):
+        beam, height = int(placed[index, 0]), placed[index, 2]
+        behind = abs(placed[index, 1] - sweep.ranges[beam])
+        sweep.top[beam] = max(sweep.top[beam], height if behind < _SAME_THING else -np.inf)
+        sweep.level[beam] = max(sweep.level[beam], height if behind < _SAME_FACE and height <= band[1] else -np.inf)
+    _fill_single_gaps(sweep, beam_times)
+    return usable, in_band, upright
 
 
 @kernel
-def _fill_single_gaps(sweep: Record) -> None:
+def _fill_single_gaps(sweep: Sweep, times: np.ndarray) -> None:
     """A lidar with fewer columns than the sweep has beams leaves every few of them empty."""
     for beam in range(sweep.count):
-        before, after = sweep.ranges[(beam - 1) % sweep.count], sweep.ranges[(beam + 1) % sweep.count]
-        if math.isnan(sweep.ranges[beam]) and before > 0 and after > 0:
-            sweep.ranges[beam] = min(before, after)
+        before, after = (beam - 1) % sweep.count, (beam + 1) % sweep.count
+        if sweep.slope[beam] == np.inf and max(sweep.slope[before], sweep.slope[after]) < np.inf:
+            source = before if sweep.ranges[before] < sweep.ranges[after] else after
+            copy_beam(sweep, source, sweep, beam)
+            times[beam] = times[source]
+    for beam in range(sweep.count):
+        sweep.slope[beam] = sweep.slope[beam] if sweep.slope[beam] < np.inf else 0.0

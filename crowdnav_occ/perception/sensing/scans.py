@@ -9,10 +9,13 @@ from scipy.spatial.transform import Rotation
 
 from crowdnav_occ.datatypes import Mount, Scan
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.jit import Record, kernel
-from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, SWEEP, aim_beams
+from crowdnav_occ.footprint import Footprint, gap_to_footprint
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.perception.config import PerceptionConfig
+from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, SWEEP, Sweep, aim_beams
 
 MAX_SCAN_BEAMS = 20_000
+LONGEST_SWEEP = 0.3  # s; times that imply a longer one are wrong, and are ignored
 MAX_TILT = math.radians(30)
 _FLOOR_CLEARANCE = 0.03  # m; a tilted beam that ends lower than this has hit the floor
 
@@ -37,13 +40,16 @@ def blank_sweep(angle_min: float, angle_step: float, count: int, mount: Mount) -
 @lru_cache(maxsize=32)
 def _aimed(angle_min: float, angle_step: float, count: int, mount: Mount) -> np.ndarray:
     sweeps = np.zeros(1, SWEEP)
-    sweeps["origin_x"], sweeps["origin_y"] = mount[:2]
+    sweeps["origin_x"], sweeps["origin_y"], sweeps["height"] = mount[:3]
     aim_beams(sweeps[0], angle_min, angle_step, count)
     return sweeps.view(np.uint8)  # bytes copy faster than fields
 
 
-def sweep_from_scan(scan: Scan, mount: Mount, body_radius: float, max_range: float) -> np.ndarray:
-    """A new SWEEP[1] with everything but the stamp and the pose."""
+def sweep_from_scan(
+    scan: Scan, mount: Mount, footprint: Footprint, config: PerceptionConfig
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """A new SWEEP[1] without stamp or pose and, if the scan tells them, its beams' times after the stamp."""
+    max_range = config.max_range
     try:
         with np.errstate(over="ignore"):
             ranges = np.array(scan.ranges, np.float32)
@@ -58,9 +64,11 @@ def sweep_from_scan(scan: Scan, mount: Mount, body_radius: float, max_range: flo
     layout = _layout(len(ranges), float(scan.angle_min), float(scan.angle_increment), mount)
     sweeps = blank_sweep(*layout.beams, mount)
     limits = float(scan.range_min), float(min(scan.range_max, max_range))
-    if not _fill(sweeps, ranges, layout.sources, layout.rise, *limits, float(mount[2]), float(body_radius)):
+    if not _fill(sweeps, ranges, layout.sources, layout.rise, *limits, config.zero_is_no_return, footprint):
         raise UnusableReading("the scan has no usable reading")
-    return sweeps
+    if not 0 < abs(scan.time_increment) * len(ranges) + abs(scan.time_offset) < 2 * LONGEST_SWEEP:
+        return sweeps, None
+    return sweeps, scan.time_offset + float(scan.time_increment) * layout.sources[:, 0]
 
 
 @lru_cache(maxsize=32)
@@ -84,9 +92,10 @@ def _layout(beams: int, angle_min: float, increment: float, mount: Mount) -> _La
 
 
 @kernel
-def _on_body(sweep: Record, beam: int, distance: float, body_radius: float) -> bool:
-    x, y = sweep.origin_x + distance * sweep.cos[beam], sweep.origin_y + distance * sweep.sin[beam]
-    return x * x + y * y < body_radius * body_radius
+def is_on_body(sweep: Sweep, footprint: Footprint, x: float, y: float) -> bool:
+    """For a point that is given from the lidar, along the base's axes."""
+    x, y = sweep.origin_x + x, sweep.origin_y + y
+    return x * x + y * y < footprint.circumscribed**2 and gap_to_footprint(footprint, x, y) < 0
 
 
 @kernel
@@ -97,31 +106,34 @@ def _fill(
     rise: np.ndarray,
     range_min: float,
     range_max: float,
-    height: float,
-    body_radius: float,
+    zero_is_no_return: bool,
+    footprint: Footprint,
 ) -> int:
     """Give each beam the nearest of its readings. Returns how many beams say anything."""
     sweep = sweeps[0]
-    sweep.range_max = range_max
+    sweep.range_min, sweep.range_max, height = range_min, range_max, sweep.height
     usable = 0
     for beam in range(sweep.count):
-        nearest = np.nan
+        nearest, slope = np.nan, 0.0
         for k in range(sources.shape[1]):
             reading, slope = float(ranges[sources[beam, k]]), rise[sources[beam, k]]
             if reading == -np.inf:  # too close to measure
                 reading = range_min
             elif not reading >= max(range_min * 0.9999, 1e-3):
-                continue
+                if not zero_is_no_return:
+                    continue
+                reading = np.inf
             distance = reading * math.sqrt(1 - slope * slope)
             if reading >= range_max * 0.9999:
                 distance = np.inf
             elif height > _FLOOR_CLEARANCE > height + reading * slope:
                 sweep.range_max = min(sweep.range_max, distance)  # nothing is proved free past the floor
                 distance = np.inf
-            elif _on_body(sweep, beam, distance, body_radius):
+            elif is_on_body(sweep, footprint, distance * sweep.cos[beam], distance * sweep.sin[beam]):
                 continue
             if not nearest <= distance:
                 nearest = distance
-        sweep.ranges[beam] = nearest
+        sweep.ranges[beam], sweep.slope[beam] = nearest, slope / math.sqrt(1 - slope * slope)
+        sweep.top[beam] = sweep.level[beam] = height + (sweep.slope[beam] * nearest if nearest < np.inf else 0.0)
         usable += not math.isnan(nearest)
     return usable

@@ -9,12 +9,12 @@ from typing import Annotated
 
 import numpy as np
 
-from crowdnav_occ.geometry import bearing, length
+from crowdnav_occ.geometry import bearing, length, rotate
 from crowdnav_occ.jit import inline_kernel, kernel
 from crowdnav_occ.records import Record, dtype_of
 
 MAX_BEAMS = 1200  # denser readings are pooled down to this
-MAX_LIDARS = 4
+_SEAM = math.radians(4)  # that a spinning lidar may leave between its last beam and its first
 
 
 class Sweep(Record):
@@ -33,13 +33,17 @@ class Sweep(Record):
     count: int  # 0 where the robot has no such lidar, or it has fallen silent
     age: float  # s from the reading to `stamp`
     repeated: bool  # an earlier step has had this reading
-    layered: bool  # it was a 3D cloud, so the next two fields and `top` mean something
+    layered: bool  # it was a 3D cloud, so each beam stands for a fan of rays
     height: float  # of the lidar over the floor
-    lowest_slope: float  # of its lowest ray; negative downwards
+    min_height: float  # of a cloud's obstacles; anything lower was taken for the floor
+    name: Annotated[bytes, "S64"]  # of the lidar, which stays when it falls silent
     ranges: Annotated[np.ndarray, "f4", MAX_BEAMS]  # horizontal, from the origin; inf: no return; NaN: nothing known
     cos: Annotated[np.ndarray, "f4", MAX_BEAMS]  # each beam's direction in the base frame
     sin: Annotated[np.ndarray, "f4", MAX_BEAMS]
     top: Annotated[np.ndarray, "f4", MAX_BEAMS]  # height over the floor of the highest point of what a beam hit
+    level: Annotated[np.ndarray, "f4", MAX_BEAMS]  # the same of its nearest face, within the height band
+    slope: Annotated[np.ndarray, "f4", MAX_BEAMS]  # of a beam's lowest ray; negative downwards
+    untested: Annotated[np.ndarray, "u1", MAX_BEAMS]  # it has never returned anything, so it may be masked or covered
 
 
 SWEEP = dtype_of(Sweep)
@@ -57,8 +61,18 @@ def aim_beams(sweep: Sweep, angle_min: float, angle_step: float, count: int) -> 
 
 
 @kernel
+def copy_beam(source: Sweep, beam: int, sweep: Sweep, target: int) -> None:
+    sweep.ranges[target], sweep.untested[target] = source.ranges[beam], source.untested[beam]
+    sweep.top[target], sweep.level[target], sweep.slope[target] = (
+        source.top[beam],
+        source.level[beam],
+        source.slope[beam],
+    )
+
+
+@kernel
 def sees_all_round(sweep: Sweep) -> bool:
-    return (sweep.count + 1.5) * sweep.angle_step >= math.tau
+    return sweep.count * sweep.angle_step >= math.tau - max(_SEAM, 1.5 * sweep.angle_step)
 
 
 @kernel
@@ -66,6 +80,18 @@ def hit_point(sweep: Sweep, beam: int) -> tuple[float, float]:
     """Where a beam with a finite range ended, in the base frame."""
     distance = sweep.ranges[beam]
     return sweep.origin_x + distance * sweep.cos[beam], sweep.origin_y + distance * sweep.sin[beam]
+
+
+@kernel
+def to_base(sweep: Sweep, x: float, y: float) -> tuple[float, float]:
+    """A point of the odometry frame in the base frame."""
+    return rotate(x - sweep.x, y - sweep.y, math.cos(sweep.yaw), -math.sin(sweep.yaw))
+
+
+@kernel
+def to_odometry(sweep: Sweep, x: float, y: float) -> tuple[float, float]:
+    x, y = rotate(x, y, math.cos(sweep.yaw), math.sin(sweep.yaw))
+    return sweep.x + x, sweep.y + y
 
 
 @kernel

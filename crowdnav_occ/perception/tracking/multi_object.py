@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from crowdnav_occ.datatypes import MAX_LIDARS
 from crowdnav_occ.geometry import rotate
 from crowdnav_occ.jit import finite_kernel, kernel
 from crowdnav_occ.perception.sensing.landmarks import Landmarks
 from crowdnav_occ.perception.sensing.outline import Outline, int64, trace_outline
 from crowdnav_occ.perception.sensing.scan_matching import KeySweep, Pose, odometry_slip
-from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, MAX_LIDARS, Sweep
+from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, Sweep
 from crowdnav_occ.perception.tracking.assignment import MAX_COLUMNS, Assignment
 from crowdnav_occ.perception.tracking.association import associate, give_segments
 from crowdnav_occ.perception.tracking.change import LidarHistory, View, compare_with_past, copy_view, remember

@@ -16,7 +16,7 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
-from crowdnav_occ.control.status import Code, Status
+from crowdnav_occ.control.status import Objection, Status
 from crowdnav_occ.datatypes import Command
 from crowdnav_occ.gazebo.lockstep import Lockstep
 from crowdnav_occ.gazebo.scoring import Answer
@@ -35,7 +35,7 @@ from crowdnav_occ.ros.tools.recorder import Recorder
 from crowdnav_occ.settings import Settings
 
 _TRUTH, _STATUS = "ground_truth/people", "crowdnav/status"
-_GUARDED = tuple(Status[code.name].value for code in Code if code >= Code.OBSTACLE)
+_GUARDED = tuple(Status[objection.name].value for objection in Objection if objection != Objection.NONE)
 # The nodes also stop when /clock stands still for this long by the wall, which here means only a busy computer.
 _WATCHDOG = {"ros": {"input_timeout": 10.0}}
 

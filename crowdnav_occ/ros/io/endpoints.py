@@ -8,7 +8,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
-from crowdnav_occ.perception.sensing.batching import MAX_LIDARS
+from crowdnav_occ.datatypes import MAX_LIDARS
 from crowdnav_occ.perception.sensing.messages import Message
 
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # matches every publisher, and never queues

@@ -7,7 +7,7 @@ from rclpy.node import Node
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import LaserScan, PointCloud2
 
-from crowdnav_occ.perception.sensing.batching import MAX_LIDARS
+from crowdnav_occ.datatypes import MAX_LIDARS
 from crowdnav_occ.perception.sensing.beam_times import BeamTimes
 from crowdnav_occ.perception.sensing.messages import Message, frame_of, lidar_name
 from crowdnav_occ.ros.io.endpoints import READINGS, subscribe, waiting_messages

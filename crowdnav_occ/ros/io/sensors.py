@@ -229,8 +229,7 @@ class Sensors:
         newest = batch[-1]
         try:
             odometry = self.poses.odometry(newest.reading.stamp)
-            for arrival in batch:
-                sweeps = self._intake.read(arrival.reading, odometry, arrival.reading.mount)
+            sweeps = self._intake.read([arrival.reading for arrival in batch], odometry)
         except UnusableReading as fault:
             for arrival in batch:
                 arrival.lidar.fail(fault)

@@ -12,8 +12,7 @@ from sensor_msgs.msg import LaserScan, PointCloud2
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
-from crowdnav_occ.datatypes import Cloud, Odometry, Scan
-from crowdnav_occ.perception.sensing.batching import MAX_LIDARS
+from crowdnav_occ.datatypes import MAX_LIDARS, Cloud, Odometry, Scan
 from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros.io.endpoints import LATCHED, RELIABLE, subscribe
 from crowdnav_occ.ros.io.outgoing import header_message, odometry_message, scan_message, stamped_pose, transform_message

@@ -1,0 +1,71 @@
+"""The guard's fourth rule: it passes the edge of a wall's shadow slowly enough to stop for somebody who steps out."""
+
+import math
+
+import numpy as np
+
+from crowdnav_occ.control.safety.braking import BRAKING_SHARE
+from crowdnav_occ.control.state import RobotState
+from crowdnav_occ.geometry import length, rotate
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.perception.mapping.beams import LONE, Beams
+from crowdnav_occ.perception.sensing.sweep import Sweep, hit_point
+
+_HIDES_A_PERSON = 0.5  # m: the least width of an obstacle, and the least depth behind its edge
+_WALKING_SPEED = 1.4  # m/s
+_STEPPING_OUT = 0.17  # s for which somebody shows before they are past the edge
+_LEAST_SPEED = 0.45  # m/s; at an edge that it nearly touches no speed is low enough, and this one leaves them time
+_GENTLE_BRAKING, _GENTLE_SHARE = 0.6, 0.4  # m/s^2, or this share of the limit if that is more
+_NOTICE_WITHIN = 4.0  # m
+
+
+@kernel
+def _is_wide(sweep: Sweep, beams: Beams, beam: int, inward: int) -> bool:
+    """Whether an unbroken static surface runs from a beam's return far enough to hide somebody."""
+    edge_x, edge_y = hit_point(sweep, beam)
+    last = sweep.ranges[beam]
+    for offset in range(1, sweep.count // 2):
+        other = (beam + inward * offset) % sweep.count
+        distance = beams.clear[other]
+        if beams.label[other] & ~LONE or abs(distance - last) > _HIDES_A_PERSON:
+            return False
+        if sweep.ranges[other] < np.inf and not beams.label[other]:
+            x, y = hit_point(sweep, other)
+            if length(x - edge_x, y - edge_y) > _HIDES_A_PERSON:
+                return True
+        last = distance
+    return False
+
+
+@kernel
+def passing_speed(state: RobotState, gap: float) -> float:
+    """The speed from which it stops in the time that a walker needs to cross the `gap` between an edge and its side."""
+    warning = gap / _WALKING_SPEED + _STEPPING_OUT - state.limits.command_delay - state.hold
+    return max(BRAKING_SHARE * state.limits.max_acceleration * warning, _LEAST_SPEED)
+
+
+@kernel
+def speed_past_edges(
+    state: RobotState, sweeps: np.ndarray, beams: np.ndarray, direction: float
+) -> tuple[float, float, float]:
+    """The speed from which the robot can slow gently for each edge beside its way, and the edge that sets it."""
+    limits, cos, sin = state.limits, math.cos(direction), math.sin(direction)
+    braking = min(max(_GENTLE_BRAKING, _GENTLE_SHARE * limits.max_acceleration), limits.max_acceleration)
+    cap = limits.max_speed + 1.0, 0.0, 0.0
+    for lidar in range(len(sweeps)):
+        sweep, seen = sweeps[lidar], beams[lidar]
+        for beam in range(1, sweep.count - 1):
+            if not sweep.ranges[beam] < _NOTICE_WITHIN or seen.label[beam]:
+                continue
+            for outward in (-1, 1):
+                # A wall seen at a grazing angle also recedes quickly, but evenly.
+                even = 3 * abs(sweep.ranges[beam] - seen.clear[beam - outward])
+                if seen.clear[beam + outward] - sweep.ranges[beam] <= _HIDES_A_PERSON + even:
+                    continue
+                x, y = hit_point(sweep, beam)
+                ahead, side = rotate(x - state.x, y - state.y, cos, -sin)
+                passing = passing_speed(state, abs(side) - limits.footprint.half_width)
+                speed = math.sqrt(passing**2 + 2 * braking * max(ahead - limits.footprint.front, 0.0))
+                if ahead >= 0 and speed < cap[0] and _is_wide(sweep, seen, beam, -outward):
+                    cap = speed, x, y
+    return cap

@@ -1,0 +1,79 @@
+"""The guard's third rule: the body does not move towards a predicted person whom it might touch."""
+
+import math
+
+import numpy as np
+
+from crowdnav_occ.control.motion import AT_REST
+from crowdnav_occ.control.safety.braking import REACTION, TICK, Rollout, pose_at, roll_out, velocity_at
+from crowdnav_occ.control.scene import Scene
+from crowdnav_occ.control.state import RobotState
+from crowdnav_occ.footprint import Footprint, gap_to_footprint
+from crowdnav_occ.geometry import Pose, Velocity, length, moved, rotate
+from crowdnav_occ.jit import kernel
+from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD
+
+SIGMAS = 1.0  # of a forecast, kept as a gap
+_CARRYING_ON, _CARRYING_ON_SIGMAS = 0.75, 2.0  # s
+_INSTANT = 1e-3  # s
+
+
+@kernel
+def person_at(scene: Scene, slot: int, time: float) -> tuple[float, float, float]:
+    """A forecast's x, y and sigma."""
+    step = min(int(time / SAMPLE_PERIOD), FUTURE_STEPS - 1)
+    share = time / SAMPLE_PERIOD - step
+    x = (1 - share) * scene.track_x[slot, step] + share * scene.track_x[slot, step + 1]
+    y = (1 - share) * scene.track_y[slot, step] + share * scene.track_y[slot, step + 1]
+    return x, y, float(scene.track_sigma[slot, step + 1])
+
+
+@kernel
+def _gap(footprint: Footprint, pose: Pose, x: float, y: float) -> float:
+    ahead, side = rotate(x - pose[0], y - pose[1], math.cos(pose[2]), -math.sin(pose[2]))
+    return gap_to_footprint(footprint, ahead, side)
+
+
+@kernel
+def neared(scene: Scene, footprint: Footprint, pose: Pose, velocity: Velocity, time: float, sigmas: float) -> int:
+    """The slot of somebody whom the body closes on while within `sigmas` of touching them, or -1."""
+    for slot in range(scene.tracks):
+        x, y, sigma = person_at(scene, slot, time)
+        reach = scene.track_radius[slot] + sigmas * sigma
+        if length(x - pose[0], y - pose[1]) < footprint.circumscribed + reach:
+            gap = _gap(footprint, pose, x, y)
+            if gap < reach and gap - _gap(footprint, moved(pose, velocity, _INSTANT), x, y) > AT_REST * _INSTANT:
+                return slot
+    return -1
+
+
+@kernel
+def driven_into(scene: Scene, state: RobotState, command: Velocity, rollout: Rollout) -> int:
+    """The slot of somebody whom a command would drive into, or -1."""
+    slot = -1
+    # Halfway across somebody's path, carrying on can be safe where braking is not.
+    for hold, sigmas in ((max(state.hold, 2 * REACTION), SIGMAS), (_CARRYING_ON, _CARRYING_ON_SIGMAS)):
+        roll_out(rollout, state, command, hold)
+        met = -1
+        for tick in range(1, rollout.ticks):
+            pose, velocity = pose_at(rollout, tick), velocity_at(rollout, tick)
+            met = neared(scene, state.limits.footprint, pose, velocity, tick * TICK, sigmas)
+            if met >= 0:
+                break
+        if met < 0:
+            return -1
+        slot = met if slot < 0 else slot
+    return slot
+
+
+@kernel
+def gap_to_people(scene: Scene, state: RobotState, command: Velocity, rollout: Rollout) -> float:
+    """The least that the forecasts leave while a command is held, whoever moves towards whom."""
+    roll_out(rollout, state, command, _CARRYING_ON)
+    gap = np.inf
+    for tick in range(1, round(_CARRYING_ON / TICK) + 1):
+        pose = pose_at(rollout, min(tick, rollout.ticks - 1))
+        for slot in range(scene.tracks):
+            x, y, _ = person_at(scene, slot, tick * TICK)
+            gap = min(gap, _gap(state.limits.footprint, pose, x, y) - scene.track_radius[slot])
+    return gap

@@ -1,0 +1,150 @@
+"""The local scene, as the policy reads it: the nearest tracks' forecasts, and the nearest obstacle each way."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from crowdnav_occ.control.planning.goal import GoalState
+from crowdnav_occ.control.state import RobotState
+from crowdnav_occ.geometry import bearing, distance_to_segment, length, rotate
+from crowdnav_occ.jit import inline_kernel, kernel
+from crowdnav_occ.perception.mapping.beams import LONE, MOVING, is_likely_a_person, is_moving
+from crowdnav_occ.perception.mapping.obstacles import is_settled
+from crowdnav_occ.perception.sensing.sweep import Sweep, hit_point
+from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD, Forecast
+from crowdnav_occ.records import Record, dtype_of
+
+NEAREST = 20  # tracks that are looked ahead against
+SECTORS = 64  # each gives its nearest static return
+_ONE_SECOND = 4  # steps of a forecast
+_BERTH = 0.3  # m; a waiting robot dodges anyone who is predicted to come this close
+_COMPANY_GAP = 1.5  # m
+_BODY_SLACK = 0.3  # m beyond a track's radius that its returns and their padding may reach
+
+
+class Scene(Record):
+    # Nearest first, from when the next command takes effect, in steps of one sample period.
+    tracks: int
+    track_row: Annotated[np.ndarray, "i8", NEAREST]
+    track_radius: Annotated[np.ndarray, "f4", NEAREST]
+    track_x: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
+    track_y: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
+    track_sigma: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
+    in_company: bool  # somebody walks near the robot, or soon will
+    obstacles: int
+    obstacle_x: Annotated[np.ndarray, "f4", SECTORS]
+    obstacle_y: Annotated[np.ndarray, "f4", SECTORS]
+
+
+SCENE = dtype_of(Scene)
+
+
+@inline_kernel
+def _sample(track: Forecast, step: int) -> tuple[float, float, float]:
+    """A forecast's dx, dy and sigma after some steps. Past its end it carries straight on."""
+    if step == 0:
+        return 0.0, 0.0, float(track.position_sigma)
+    last = min(step, FUTURE_STEPS) - 1
+    beyond, before = step - 1 - last, max(last - 1, 0)
+    dx = track.dx[last] + beyond * (track.dx[last] - track.dx[before])
+    return dx, track.dy[last] + beyond * (track.dy[last] - track.dy[before]), float(track.sigma[last])
+
+
+@kernel
+def _follow_forecast(
+    scene: Scene, slot: int, base: Sweep, cos: float, sin: float, track: Forecast, delay: float
+) -> None:
+    """Resample a forecast to start when the next command takes effect."""
+    x, y = rotate(track.x - base.x, track.y - base.y, cos, -sin)
+    skipped = int(delay / SAMPLE_PERIOD)
+    lead, before = delay / SAMPLE_PERIOD - skipped, _sample(track, skipped)
+    scene.track_radius[slot] = track.radius
+    for step in range(FUTURE_STEPS + 1):
+        after = _sample(track, skipped + step + 1)
+        dx, dy = before[0] + lead * (after[0] - before[0]), before[1] + lead * (after[1] - before[1])
+        dx, dy = rotate(dx, dy, cos, -sin)
+        scene.track_x[slot, step], scene.track_y[slot, step] = x + dx, y + dy
+        scene.track_sigma[slot, step] = before[2] + lead * (after[2] - before[2])
+        before = after
+
+
+@kernel
+def gather_tracks(
+    scene: Scene, state: RobotState, goal: GoalState, base: Sweep, forecasts: np.ndarray, gaps: np.ndarray
+) -> None:
+    """Keep the tracks that are, or soon will be, nearest, and see who is on the goal. `gaps` is scratch space."""
+    count, goal.taken, scene.in_company = 0, 0.0, False
+    cos, sin, limits = math.cos(base.yaw), math.sin(base.yaw), state.limits
+    for row in range(len(forecasts)):
+        track = forecasts[row]
+        if track.id == 0:
+            break
+        x, y = rotate(track.x - base.x, track.y - base.y, cos, -sin)
+        from_goal = length(x - goal.x, y - goal.y)
+        if from_goal < track.radius + limits.footprint.half_width and not is_moving(track):
+            goal.taken = max(goal.taken, from_goal + track.radius + _BODY_SLACK)
+        if is_likely_a_person(track) and is_moving(track):
+            end_x, end_y = track.x + track.dx[FUTURE_STEPS - 1], track.y + track.dy[FUTURE_STEPS - 1]
+            closest = distance_to_segment(base.x, base.y, track.x, track.y, end_x, end_y)
+            scene.in_company |= closest < limits.radius + track.radius + _COMPANY_GAP
+
+        soon = length(track.x + track.dx[_ONE_SECOND] - base.x, track.y + track.dy[_ONE_SECOND] - base.y)
+        gap, slot = min(length(x, y), soon + 0.3) - track.radius, count
+        count = min(count + 1, NEAREST)
+        while slot > 0 and gaps[slot - 1] > gap:
+            if slot < NEAREST:
+                gaps[slot], scene.track_row[slot] = gaps[slot - 1], scene.track_row[slot - 1]
+            slot -= 1
+        if slot < NEAREST:
+            gaps[slot], scene.track_row[slot] = gap, row
+    scene.tracks = count
+    for slot in range(count):
+        _follow_forecast(scene, slot, base, cos, sin, forecasts[scene.track_row[slot]], limits.command_delay)
+
+
+@kernel
+def is_in_somebodys_way(scene: Scene, state: RobotState) -> bool:
+    for slot in range(scene.tracks):
+        x, y = float(scene.track_x[slot, 0]), float(scene.track_y[slot, 0])
+        end_x, end_y = float(scene.track_x[slot, FUTURE_STEPS]), float(scene.track_y[slot, FUTURE_STEPS])
+        reach = state.limits.radius + scene.track_radius[slot] + _BERTH
+        closest = distance_to_segment(state.x, state.y, x, y, end_x, end_y)
+        if closest < min(reach, length(x - state.x, y - state.y) - _BERTH):
+            return True
+    return False
+
+
+@inline_kernel
+def _offer(scene: Scene, squares: np.ndarray, x: float, y: float) -> None:
+    sector = int((bearing(x, y) + 1.001 * math.pi) * (SECTORS / math.tau)) % SECTORS
+    if x * x + y * y < squares[sector]:
+        squares[sector], scene.obstacle_x[sector], scene.obstacle_y[sector] = x * x + y * y, x, y
+
+
+@kernel
+def gather_obstacles(
+    scene: Scene, sweeps: np.ndarray, beams: np.ndarray, obstacles: np.ndarray, reach: float, squares: np.ndarray
+) -> None:
+    """The nearest static return within `reach` in each sector; the local map fills in where the lidars are blind."""
+    for sector in range(SECTORS):
+        squares[sector] = reach * reach
+    for lidar in range(len(sweeps)):
+        sweep, labels = sweeps[lidar], beams[lidar]
+        for beam in range(sweep.count):
+            if sweep.ranges[beam] < reach and not labels.label[beam] & (MOVING | LONE):
+                x, y = hit_point(sweep, beam)
+                _offer(scene, squares, x, y)
+    base = sweeps[0]
+    cos, sin = math.cos(base.yaw), math.sin(base.yaw)
+    for index in range(len(obstacles)):
+        if obstacles[index].unwatched and is_settled(obstacles[index]):
+            x, y = rotate(obstacles[index].x - base.x, obstacles[index].y - base.y, cos, -sin)
+            if x * x + y * y < reach * reach:
+                _offer(scene, squares, x, y)
+    count = 0
+    for sector in range(SECTORS):
+        if squares[sector] < reach * reach:
+            scene.obstacle_x[count], scene.obstacle_y[count] = scene.obstacle_x[sector], scene.obstacle_y[sector]
+            count += 1
+    scene.obstacles = count
