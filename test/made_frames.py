@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from crowdnav_occ.datatypes import Command
-from crowdnav_occ.evaluation.frames import Frame
+from crowdnav_occ.drawing.frames import Frame
 from crowdnav_occ.perception.sensing.sweep import SWEEP, aim_beams
 from crowdnav_occ.perception.tracking.tracks import FORECAST
 from crowdnav_occ.robot import Robot

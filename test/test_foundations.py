@@ -20,6 +20,7 @@ LAYERS = [
     {"gazebo"},
     {"evaluation", "training"},
     {"sim", "bags"},
+    {"drawing"},
     {"navigator"},
     {"pipeline"},
     {"settings"},

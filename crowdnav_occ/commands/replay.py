@@ -46,9 +46,9 @@ def run(args: argparse.Namespace) -> None:
     truth = find_truth(recording, options.truth)
 
     # Only now, so that a wrong bag is refused without waiting for torch to load.
-    from crowdnav_occ.evaluation.animation import Animation
-    from crowdnav_occ.evaluation.drawing import Painter
-    from crowdnav_occ.evaluation.frames import Frame
+    from crowdnav_occ.drawing.animation import Animation
+    from crowdnav_occ.drawing.frames import Frame
+    from crowdnav_occ.drawing.painter import Painter
     from crowdnav_occ.evaluation.replay.report import OUTPUTS, write_outputs
     from crowdnav_occ.evaluation.replay.session import Replay
 

@@ -7,9 +7,9 @@ from pydantic import Field
 
 from crowdnav_occ.commands.episode_options import EpisodeOptions
 from crowdnav_occ.config import add_options, from_options
+from crowdnav_occ.drawing.animation import Animation
+from crowdnav_occ.drawing.painter import Painter
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.evaluation.animation import Animation
-from crowdnav_occ.evaluation.drawing import Painter
 from crowdnav_occ.evaluation.episodes import Driver
 from crowdnav_occ.evaluation.filming import film
 

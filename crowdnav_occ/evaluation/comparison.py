@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crowdnav_occ.drawing.frames import Frame
 from crowdnav_occ.evaluation.episodes import Trial
 from crowdnav_occ.evaluation.filming import film
-from crowdnav_occ.evaluation.frames import Frame
 from crowdnav_occ.evaluation.metrics import success_difference, summarise
 from crowdnav_occ.evaluation.player.events import Event
 from crowdnav_occ.evaluation.player.film import MAX_BYTES

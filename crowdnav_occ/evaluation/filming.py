@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from crowdnav_occ.datatypes import Command
+from crowdnav_occ.drawing.frames import Frame
 from crowdnav_occ.evaluation.episodes import Trial
-from crowdnav_occ.evaluation.frames import Frame
 from crowdnav_occ.sim.fleet import Fleet
 from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.world import World

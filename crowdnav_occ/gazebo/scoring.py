@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowdnav_occ.datatypes import Command
-from crowdnav_occ.evaluation.frames import Frame
+from crowdnav_occ.drawing.frames import Frame
 from crowdnav_occ.evaluation.metrics import RESULT, Meter, summarise
 from crowdnav_occ.evaluation.replay.measures import TrackingAccuracy
 from crowdnav_occ.sim.state import Outcome

@@ -8,8 +8,8 @@ from made_frames import CART, frame_at
 from PIL import Image
 
 from crowdnav_occ.datatypes import KeepOut
-from crowdnav_occ.evaluation import animation
-from crowdnav_occ.evaluation.drawing import RGB, Painter
+from crowdnav_occ.drawing import animation
+from crowdnav_occ.drawing.painter import RGB, Painter
 from crowdnav_occ.evaluation.replay import measures
 from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 from crowdnav_occ.robot import Robot

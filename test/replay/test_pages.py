@@ -15,9 +15,9 @@ from made_frames import CART, frame_at
 
 from crowdnav_occ.cli import main
 from crowdnav_occ.datatypes import Command, KeepOut
+from crowdnav_occ.drawing.frames import COLOURS
 from crowdnav_occ.evaluation import comparison
 from crowdnav_occ.evaluation.episodes import Trial, run_episodes
-from crowdnav_occ.evaluation.frames import COLOURS
 from crowdnav_occ.evaluation.player.pages import write_page
 from crowdnav_occ.evaluation.player.playback import Playback
 from crowdnav_occ.evaluation.replay import session

@@ -29,7 +29,7 @@ def data_of(frames, robot=CART, **settings):
 
 
 def test_a_full_film_thins_evenly_but_keeps_the_ends_and_each_events_frame():
-    frames = (frame_at(index, {"x": 2}, status=GUARD if index == 77 else "driving") for index in range(500))
+    frames = (frame_at(index, {"x": 2}, wanted=Command() if index == 77 else None) for index in range(500))
     data = data_of(frames, max_bytes=20_000)
     assert data["stride"] == 32
     assert [frame["time"] for frame in data["frames"]] == sorted([*range(0, 500, 32), 77, 499])

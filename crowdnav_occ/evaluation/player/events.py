@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from crowdnav_occ.evaluation.frames import Frame
+from crowdnav_occ.drawing.frames import Frame
 from crowdnav_occ.evaluation.player.film import Shot
 
 APART = 0.5  # s without it, after which the same thing is another event

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crowdnav_occ.datatypes import Command
-from crowdnav_occ.evaluation.frames import HIDDEN_AFTER, Frame, outlines_of
+from crowdnav_occ.drawing.frames import HIDDEN_AFTER, Frame, outlines_of
 from crowdnav_occ.evaluation.player.people import gap_to_disc
 from crowdnav_occ.footprint import Footprint
 from crowdnav_occ.geometry import clamp
@@ -56,7 +56,7 @@ class Film:
         for name, points, most in (("route", frame.route, ROUTE_POINTS), ("truth", frame.people, 10_000)):
             if points is not None:
                 shot[name] = _offsets(np.ascontiguousarray(points, np.float64), pose[0], pose[1], most).tobytes()
-        return shot | {"guarded": frame.guarded or None}
+        return shot
 
     def shots(self, pinned: Iterable[Shot] = ()) -> list[Shot]:
         """In order and fit for JSON, with the last frame and those `pinned`."""

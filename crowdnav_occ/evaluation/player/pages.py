@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from crowdnav_occ import __version__
-from crowdnav_occ.evaluation.frames import COLOURS, HIDDEN_AFTER
+from crowdnav_occ.drawing.frames import COLOURS, HIDDEN_AFTER
 from crowdnav_occ.evaluation.player.events import KINDS
 from crowdnav_occ.evaluation.player.playback import Playback
 from crowdnav_occ.evaluation.player.wording import counted

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crowdnav_occ.evaluation.frames import HIDDEN_AFTER, Frame
+from crowdnav_occ.drawing.frames import HIDDEN_AFTER, Frame
 from crowdnav_occ.footprint import Footprint, gap_to_footprint
 from crowdnav_occ.geometry import rotate
 from crowdnav_occ.jit import kernel

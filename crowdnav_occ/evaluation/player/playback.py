@@ -8,7 +8,7 @@ import numpy as np
 
 from crowdnav_occ.control.status import Status
 from crowdnav_occ.datatypes import Command
-from crowdnav_occ.evaluation.frames import Frame
+from crowdnav_occ.drawing.frames import Frame
 from crowdnav_occ.evaluation.player.events import Event, Events
 from crowdnav_occ.evaluation.player.film import MAX_BYTES, Film, Scenery, plain
 from crowdnav_occ.evaluation.player.people import People, gap_to_disc
@@ -19,6 +19,7 @@ from crowdnav_occ.robot import Robot
 
 _COLUMNS = ("time", "vx", "vy", "wz", "recordedVx", "recordedVy", "recordedWz", "people", "gap")
 _UNEVENTFUL = {str(status) for status in (Status.DRIVING, Status.NO_GOAL, Status.NO_ODOMETRY)}
+_GUARD = "guard: "  # how a status begins that gives the guard's reason
 _SAME_PERSON = 0.3  # m beyond a person's radius within which the guard's cause is that person
 
 
@@ -39,9 +40,9 @@ class Playback:
         gap = min(self.people.gaps.values(), default=math.nan)
         self._series.add(frame.time, *commands, self.people.present, gap, *values)
         self.events.advance(frame.time)
-        if frame.guarded:
-            self.events.note(frame, self._guard_action(frame))
-        elif frame.status not in _UNEVENTFUL:
+        if frame.wanted is not None:
+            self.events.note(frame, self._guard_action(frame, frame.wanted))
+        if frame.status not in _UNEVENTFUL and not frame.status.startswith(_GUARD):
             self.events.note(frame, Event("goal", f"Status: {frame.status}."), frame.status)
 
     def difference(self, one: Command, other: Command) -> float:
@@ -67,9 +68,11 @@ class Playback:
             },
         }
 
-    def _guard_action(self, frame: Frame) -> Event:
-        reason = frame.status.removeprefix("guard: ")
-        event = Event("guard", reason[:1].upper() + reason[1:], point=frame.cause)
+    def _guard_action(self, frame: Frame, wanted: Command) -> Event:
+        reason = frame.status.removeprefix(_GUARD) if frame.status.startswith(_GUARD) else "the guard objects"
+        event = Event(
+            "guard", reason[:1].upper() + reason[1:], self.difference(wanted, frame.command), point=frame.cause
+        )
         if frame.cause is not None:
             (x, y), tracks = frame.cause, frame.forecasts
             beyond = np.where(tracks["person"], np.hypot(tracks["x"] - x, tracks["y"] - y) - tracks["radius"], np.inf)
@@ -78,10 +81,7 @@ class Playback:
                 event.text += f" (person {event.person})"
             else:
                 event.text += f" ({gap_to_disc(self.footprint, frame.sweep, x, y, 0.0):.2f} m from the robot)"
-        if frame.wanted is not None:
-            event.size = self.difference(frame.wanted, frame.command)
-            event.text += f". The policy wanted {described(frame.wanted)}"
-        event.text += f". Sent: {described(frame.command)}."
+        event.text += f". The policy wanted {described(wanted)}. Sent: {described(frame.command)}."
         return event
 
 

@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from crowdnav_occ.evaluation.frames import Frame
+from crowdnav_occ.drawing.frames import Frame
 from crowdnav_occ.evaluation.player.events import Event, Events
 
 MAX_LISTED = 100

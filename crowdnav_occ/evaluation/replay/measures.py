@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crowdnav_occ.drawing.frames import Frame
 from crowdnav_occ.evaluation.clear_mot import ClearMot
-from crowdnav_occ.evaluation.frames import Frame
 from crowdnav_occ.evaluation.player.events import Event, Events
 from crowdnav_occ.evaluation.player.playback import Playback
 from crowdnav_occ.evaluation.player.wording import described

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from crowdnav_occ.drawing.frames import Frame
 from crowdnav_occ.evaluation.clear_mot import GATE
-from crowdnav_occ.evaluation.frames import Frame
 from crowdnav_occ.evaluation.player.pages import write_page
 from crowdnav_occ.evaluation.replay.headlines import headlines
 from crowdnav_occ.evaluation.replay.session import Replay

@@ -12,9 +12,9 @@ import numpy as np
 
 from crowdnav_occ import __version__
 from crowdnav_occ.datatypes import Decision
+from crowdnav_occ.drawing.frames import Frame
 from crowdnav_occ.errors import InputError, UnusableReading
 from crowdnav_occ.evaluation.bags.recording import Moment, Recording
-from crowdnav_occ.evaluation.frames import Frame
 from crowdnav_occ.evaluation.player.events import Event
 from crowdnav_occ.evaluation.player.playback import Playback
 from crowdnav_occ.evaluation.replay import measures
@@ -124,13 +124,13 @@ class Replay:
         """Kernels are compiled or loaded on first use, which is no part of the latency."""
         spare = Navigator(self._navigator.robot, self._config)
         for moment in moments:
-            spare.step(moment.reading, moment.odometry, self._goal or moment.goal, mount=moment.mount)
+            spare.step(moment.readings, moment.odometry, self._goal or moment.goal)
 
     def _steps(self, inputs: Iterator[tuple[Moment, People | None]]) -> Iterator[_Step]:
         for moment, people in inputs:
             goal = self._goal or moment.goal
             began = time.perf_counter()
-            decision = self._navigator.step(moment.reading, moment.odometry, goal, mount=moment.mount)
+            decision = self._navigator.step(moment.readings, moment.odometry, goal)
             latency = (time.perf_counter() - began) * 1e3
             if frame := Frame.of(self._navigator, decision, moment.time, goal, recorded=moment.command):
                 yield moment, people, frame, decision, latency

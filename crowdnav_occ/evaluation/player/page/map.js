@@ -76,9 +76,9 @@ class MapView {
     this.line([place, [x + vx / 2, y + vy / 2]], colour, 2);
   }
 
-  robot({ pose, command, wanted, recorded, guarded, cause }) {
+  robot({ pose, command, wanted, recorded, cause }) {
     const outline = [...run.outline, run.outline[0]].map((corner) => fromBase(pose, corner));
-    if (guarded) this.line(outline, "alert", 6);
+    if (wanted) this.line(outline, "alert", 6);
     this.line(outline, "robot");
     if (recorded) this.line(secondAhead(pose, recorded), "ink", 2);
     this.line(secondAhead(pose, command), "robot", 4);

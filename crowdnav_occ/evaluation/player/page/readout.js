@@ -12,11 +12,11 @@ const drawReadout = whenChanged((frame) => {
     Command: frame.goal ? describe(frame.command) : "none",
   };
   if (silent) rows.Scan += `; no reading from ${silent} of ${frame.layouts.length} lidars`;
-  if (run.counts.guard) rows.Wanted = frame.wanted ? describe(frame.wanted) : frame.guarded ? "not known" : "the same";
+  if (run.counts.guard) rows.Wanted = frame.wanted ? describe(frame.wanted) : "the same";
   if (run.series.recordedVx) rows.Recorded = frame.recorded ? describe(frame.recorded) : "none";
   const cells = Object.entries(rows).flatMap(([name, text]) => [make("dt", {}, name), make("dd", { id: name.toLowerCase() }, text)]);
   element("readout").replaceChildren(...cells);
-  element("status").style.color = frame.guarded ? COLOURS.alert : "";
+  element("status").style.color = frame.wanted ? COLOURS.alert : "";
 });
 
 const drawChoices = whenChanged((ids, selected) => {

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from crowdnav_occ.drawing.frames import Frame
+from crowdnav_occ.drawing.painter import RGB, Painter
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.evaluation.drawing import RGB, Painter
-from crowdnav_occ.evaluation.frames import Frame
 from crowdnav_occ.files import replacing
 
 MAX_PICTURES = 400

@@ -80,7 +80,7 @@ class Frame:
     @property
     def guarded(self) -> bool:
         """The guard has changed the policy's command."""
-        return self.status.startswith("guard")
+        return self.wanted is not None
 
 
 def outlines_of(keep_out: KeepOut) -> list[NDArray[np.float64]]:

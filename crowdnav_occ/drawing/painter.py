@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crowdnav_occ.evaluation.frames import COLOURS, HIDDEN_AFTER, Frame, outlines_of
+from crowdnav_occ.drawing.frames import COLOURS, HIDDEN_AFTER, Frame, outlines_of
 from crowdnav_occ.perception.sensing.sweep import Sweep, clear_ranges, sees_all_round
 from crowdnav_occ.robot import Robot
 
