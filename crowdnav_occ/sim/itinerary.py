@@ -22,7 +22,7 @@ class Itinerary:
 
     def __init__(self, scene: Scene, with_path: bool) -> None:
         self._legs, self._with_path = list(scene.legs), with_path
-        self._mask = _rasterise(scene.keep_outs) if scene.keep_outs else None
+        self._mask = rasterise(scene.keep_outs) if scene.keep_outs else None
         self._odom_from_world = IDENTITY
         self.path: np.ndarray | None = None
         self.keep_out = self._mask
@@ -78,7 +78,7 @@ class Itinerary:
             self.path = self._odom_from_world.apply(self.leg.path[self._passed :])
 
 
-def _rasterise(areas: list[list[Point]]) -> KeepOut:
+def rasterise(areas: list[list[Point]]) -> KeepOut:
     """Every cell that an area touches is marked."""
     corners = np.concatenate(areas)
     origin, size = corners.min(axis=0) - 2 * _CELL, np.ceil(np.ptp(corners, axis=0) / _CELL) + 5

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from random import Random
 
@@ -15,6 +15,7 @@ from scipy.ndimage import uniform_filter1d
 
 from crowdnav_occ.config import Config, read_yaml
 from crowdnav_occ.errors import InputError
+from crowdnav_occ.files import cached_until_edited
 from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.sim.global_planner import shortest_way
 from crowdnav_occ.sim.map_file import MAX_CELLS, Map, Metres
@@ -199,7 +200,7 @@ def _mapped_site(source: Map, folder: Path) -> Site:
     return Site(free, cell, frame, walls, [], inset=cell / 2)
 
 
-@lru_cache(maxsize=4)
+@cached_until_edited
 def load_site(path: Path) -> Site:
     values = read_yaml(path)
     try:

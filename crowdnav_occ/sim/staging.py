@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from random import Random
@@ -12,6 +11,7 @@ import numpy as np
 
 from crowdnav_occ.config import read_yaml
 from crowdnav_occ.errors import InputError
+from crowdnav_occ.files import cached_until_edited
 from crowdnav_occ.footprint import footprint_of, gap_to_footprint
 from crowdnav_occ.robot import Robot
 from crowdnav_occ.sim.cast import Cast
@@ -116,6 +116,6 @@ def _naming(source: Path | str) -> Iterator[None]:
         raise InputError(f"{source}: {error}") from None
 
 
-@lru_cache(maxsize=16)
+@cached_until_edited
 def load_staging(name_or_file: Path) -> Staging:
     return Staging(find_scenario(name_or_file))

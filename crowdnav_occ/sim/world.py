@@ -21,7 +21,7 @@ from crowdnav_occ.sim.itinerary import Itinerary
 from crowdnav_occ.sim.lidar import NORMAL_TABLE, scan_all
 from crowdnav_occ.sim.recordings import load_tape
 from crowdnav_occ.sim.scenario import Scenario, Setup
-from crowdnav_occ.sim.scene import Walker
+from crowdnav_occ.sim.scene import Leg, Walker
 from crowdnav_occ.sim.state import (
     BASE,
     EPISODE,
@@ -115,6 +115,10 @@ class World:
     def path(self, row: int = 0) -> np.ndarray | None:
         """The global path, (n, 2) in the odometry frame, if the robot is sent one."""
         return self._itineraries[row].path if row in self._itineraries else None
+
+    def leg(self, row: int = 0) -> Leg | None:
+        """The part of a planned route that the robot is on, in the world frame."""
+        return self._itineraries[row].leg if row in self._itineraries else None
 
     def keep_out(self, row: int = 0) -> KeepOut | None:
         return self._itineraries[row].keep_out if row in self._itineraries else None

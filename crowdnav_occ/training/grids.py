@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from crowdnav_occ.geometry import length, rotate
-from crowdnav_occ.jit import Record, kernel
+from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.mapping.grids import FRAMES, GridHistory, as_squares, patch_order
 from crowdnav_occ.sim.drivers import orca_commands
+from crowdnav_occ.sim.state import Base
 from crowdnav_occ.sim.world import World
 
 _STEPS_BETWEEN_EXAMPLES = 3  # successive scans are nearly the same
@@ -36,7 +37,7 @@ def complete_grids(world: World, cells: int, resolution: float, shown: np.ndarra
 
 
 @kernel
-def _to_cells(base: Record, x: float, y: float, resolution: float, cells: int) -> tuple[float, float]:
+def _to_cells(base: Base, x: float, y: float, resolution: float, cells: int) -> tuple[float, float]:
     x, y = rotate(x - base.x, y - base.y, math.cos(base.yaw), -math.sin(base.yaw))
     return x / resolution + cells / 2, y / resolution + cells / 2
 

@@ -155,3 +155,8 @@ def test_a_scenario_that_cannot_be_played_gets_one_line(tmp_path, text, cause):
 def test_an_unknown_example_lists_the_others():
     with pytest.raises(InputError, match=r"neither a file nor one of the examples .*head_on"):
         Scenario(scenario=Path("headon")).draw(0)
+
+
+def test_an_edited_file_is_read_again(tmp_path):
+    assert world_of(tmp_path, TRIP).goals().tolist() == [[10, 2]]
+    assert world_of(tmp_path, TRIP.replace("[10, 2]", "[9, 3]")).goals().tolist() == [[9, 3]]

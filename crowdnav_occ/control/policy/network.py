@@ -157,7 +157,7 @@ class Policy(nn.Module):
         # As batched products, these take a third of the time that broadcasting does.
         units = torch.baddbmm(bias[:, :, None], self.scorer.weight.expand(len(outlook), -1, -1), outlook).relu_()
         linear = torch.baddbmm(logits[:, None], (self.prior + 4 * weights)[:, None], outlook)
-        return torch.baddbmm(linear, gain[:, None], units, alpha=2)[:, 0], units
+        return torch.baddbmm(linear, 2 * gain[:, None], units)[:, 0], units
 
     def decide(self, fused: Tensor, hidden: Tensor, outlook: Tensor) -> tuple[Tensor, Tensor]:
         """The logits, and the value: with f = softmax(logits / 2),

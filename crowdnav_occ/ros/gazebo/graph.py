@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 from geometry_msgs.msg import PoseArray, PoseStamped
+from nav_msgs.msg import OccupancyGrid
+from nav_msgs.msg import Path as PathMessage
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -25,7 +27,7 @@ from crowdnav_occ.gazebo.worlds import GazeboScenario
 from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros import NODES
 from crowdnav_occ.ros.gazebo.bridge import Bridge
-from crowdnav_occ.ros.gazebo.messages import mount_message
+from crowdnav_occ.ros.gazebo.messages import mask_message, mount_message, route_message
 from crowdnav_occ.ros.host import start_nodes
 from crowdnav_occ.ros.io.endpoints import LATCHED, RELIABLE, Mailbox
 from crowdnav_occ.ros.io.outgoing import header_message, pose_message, stamped_pose, time_message, transform_message
@@ -33,15 +35,16 @@ from crowdnav_occ.ros.io.records import records_from
 from crowdnav_occ.ros.io.wiring import TRACKS
 from crowdnav_occ.ros.tools.recorder import Recorder
 from crowdnav_occ.settings import Settings
+from crowdnav_occ.sim.itinerary import rasterise
 
-_TRUTH, _STATUS = "ground_truth/people", "crowdnav/status"
+_TRUTH, _STATUS, _KEEP_OUT = "ground_truth/people", "crowdnav/status", "keep_out_mask"
 _GUARDED = tuple(Status[objection.name].value for objection in Objection if objection != Objection.NONE)
 # The nodes also stop when /clock stands still for this long by the wall, which here means only a busy computer.
 _WATCHDOG = {"ros": {"input_timeout": 10.0}}
 
 
 class Graph:
-    """The nodes hear only the bridged topics, a goal in `map`, and the transform that a perfect localiser would give.
+    """The nodes hear only the bridged topics, the orders in `map`, and a perfect localiser's transform.
 
     Start ROS with use_sim_time.
     """
@@ -50,6 +53,10 @@ class Graph:
         self._node = node = Node("evaluator", parameter_overrides=[Parameter("use_sim_time", value=False)])
         self._bridge, self._lidar = Bridge(node, settings.ros.stamped_commands), LIDAR_TOPICS[scenario.sensor]
         self._goals = node.create_publisher(PoseStamped, "goal_pose", RELIABLE)
+        self._paths = node.create_publisher(PathMessage, "path", RELIABLE)
+        if areas := scenario.draw(0).scene.keep_outs:
+            node.create_publisher(OccupancyGrid, _KEEP_OUT, LATCHED).publish(mask_message(rasterise(areas)))
+            settings = settings.updated({"ros": {"keep_out_mask": _KEEP_OUT}})
         self._truth = node.create_publisher(PoseArray, _TRUTH, RELIABLE)
         node.create_publisher(TFMessage, "tf_static", LATCHED).publish(mount_message(scenario))
         self._tracks = Mailbox(node, PointCloud2, TRACKS.topic, RELIABLE)
@@ -60,7 +67,8 @@ class Graph:
         for each in nodes.values():
             self._executor.add_node(each)
         self._command, self._status = Command(), ""
-        self._has_goal = self._is_recorded = False
+        self._orders: tuple | None = None  # the leg and goal that were last sent
+        self._is_recorded = False
 
     @contextmanager
     def episode(self, gazebo: Lockstep, bag: Path | None) -> Iterator[None]:
@@ -69,13 +77,13 @@ class Graph:
             self._set_clock(time)
             self._run()
         self._bridge.new_command()
-        self._command, self._has_goal, self._is_recorded = Command(), False, bag is not None
+        self._command, self._orders, self._is_recorded = Command(), None, bag is not None
         if bag is None:
             yield
             return
         unused = ("clock", "scan" if self._lidar == LIDAR_TOPICS["3d"] else "points")
         topics = {topic: kind for topic, kind in self._bridge.kinds.items() if topic not in unused}
-        topics |= {"goal_pose": PoseStamped, _TRUTH: PoseArray, TRACKS.topic: PointCloud2}
+        topics |= {"goal_pose": PoseStamped, "path": PathMessage, _TRUTH: PoseArray, TRACKS.topic: PointCloud2}
         with Recorder(bag, topics, {"tf_static": TFMessage, _STATUS: String}) as recorder:
             recorder.get_clock().set_ros_time_override(Time(seconds=gazebo.time))  # or the bag would start at 0
             self._executor.add_node(recorder)
@@ -116,9 +124,13 @@ class Graph:
             people = world.people[0, : scene.people]
             poses = [pose_message(Transform(walker["x"], walker["y"])) for walker in people if walker["id"]]
             self._truth.publish(PoseArray(header=header, poses=poses))
-        if not self._has_goal:
-            (x, y), self._has_goal = scene.goal, True
-            self._goals.publish(stamped_pose(header, Transform.planar(x, y, math.atan2(y - true.y, x - true.x))))
+        orders = world.leg(), (float(world.episodes["goal_x"][0]), float(world.episodes["goal_y"][0]))
+        if orders != self._orders:
+            self._orders = leg, (x, y) = orders
+            if leg and world.setups[0].global_path:
+                self._paths.publish(route_message(header, leg.path))
+            else:
+                self._goals.publish(stamped_pose(header, Transform.planar(x, y, math.atan2(y - true.y, x - true.x))))
             self._run()
 
     def _set_clock(self, time: float) -> None:

@@ -1,22 +1,32 @@
 """Gazebo's messages as ROS messages, with the frame names that ros_gz_bridge gives."""
 
+import math
 from array import array
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from builtin_interfaces.msg import Time
+from nav_msgs.msg import OccupancyGrid, Path
 from nav_msgs.msg import Odometry as OdometryMessage
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan, PointCloud2, PointField
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
-from crowdnav_occ.datatypes import Odometry, Scan
+from crowdnav_occ.datatypes import KeepOut, Odometry, Scan
 from crowdnav_occ.gazebo.models import pose_of
 from crowdnav_occ.gazebo.transport import header_entry
 from crowdnav_occ.gazebo.worlds import GazeboScenario
 from crowdnav_occ.perception.sensing.transforms import Transform
-from crowdnav_occ.ros.io.outgoing import header_message, odometry_message, scan_message, transform_message
+from crowdnav_occ.ros.io.outgoing import (
+    header_message,
+    odometry_message,
+    path_message,
+    pose_message,
+    scan_message,
+    transform_message,
+)
 
 
 def mount_message(scenario: GazeboScenario) -> TFMessage:
@@ -26,6 +36,21 @@ def mount_message(scenario: GazeboScenario) -> TFMessage:
         transform_message(header, f"robot/base_link/{name}", Transform.from_mount(mount)) for name, mount in mounts
     ]
     return TFMessage(transforms=links)
+
+
+def route_message(header: Header, points: np.ndarray) -> Path:
+    """A path that ends heading the way that it came."""
+    message, (dx, dy) = path_message(header, points), points[-1] - points[max(len(points) - 10, 0)]
+    message.poses[-1].pose = pose_message(Transform.planar(points[-1, 0], points[-1, 1], math.atan2(dy, dx)))
+    return message
+
+
+def mask_message(keep_out: KeepOut) -> OccupancyGrid:
+    cells = 100 * np.asarray(keep_out.cells, np.int8)
+    message = OccupancyGrid(header=header_message(0.0, "map"), data=array("b", cells.tobytes()))
+    (message.info.height, message.info.width), message.info.resolution = cells.shape, keep_out.resolution
+    message.info.origin = pose_message(Transform.planar(*map(float, keep_out.origin)))
+    return message
 
 
 def _frame(message: Any, key: str) -> str:
