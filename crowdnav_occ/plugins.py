@@ -1,26 +1,33 @@
 """A user's own code, named as `my_module:name` or `path/to/file.py:name`."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import PlainSerializer
 
 from crowdnav_occ.errors import InputError
 
-Plugin = str | Callable[..., Any]
+
+def name_of(plugin: Any) -> str:
+    return plugin if isinstance(plugin, str) else f"{plugin.__module__}:{getattr(plugin, '__qualname__', plugin)}"
 
 
-def load_plugin(plugin: Plugin, role: str) -> Callable[..., Any]:
+Plugin = Annotated[str | Callable[..., Any], PlainSerializer(name_of, when_used="json")]
+
+
+def load_plugin(plugin: Plugin, role: str, built_in: Iterable[str] = ()) -> Callable[..., Any]:
     """The class or function. A module is also looked for in the working folder, as `python -m` would."""
     if callable(plugin):
         return plugin
     module, _, name = plugin.rpartition(":")
     if not module or not name:
-        raise InputError(f"{role} {plugin!r:.60}: name your own as my_module:name")
+        choices = "".join(f"{each}, " for each in built_in) + "or " * bool(built_in)
+        raise InputError(f"{role}: it should be {choices}your own as my_module:name, not {plugin!r:.60}")
     folder = Path.cwd()
     if module.endswith(".py"):
         file = Path(module).expanduser().resolve()

@@ -3,8 +3,8 @@
 import argparse
 import json
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import torch
 from pydantic import Field
@@ -15,7 +15,7 @@ from crowdnav_occ.config import add_options, from_options
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.evaluation.comparison import write_comparison
 from crowdnav_occ.evaluation.csv_files import write_rows, writing_trajectories
-from crowdnav_occ.evaluation.episodes import Driver, run_episodes
+from crowdnav_occ.evaluation.episodes import run_episodes
 from crowdnav_occ.evaluation.metrics import success_difference, summarise
 from crowdnav_occ.evaluation.tables import results_table
 from crowdnav_occ.files import replacing
@@ -29,9 +29,10 @@ _MOST_CUT_OFF = 0.1  # of a site's floor; less is taken for cupboards and corner
 
 class Options(GazeboOptions, EpisodeOptions):
     episodes: int = Field(default=500, ge=1, le=1_000_000)
-    drivers: tuple[Driver, ...] = Field(
+    drivers: tuple[str, ...] = Field(
         default=("stack",),
-        description="stack (the policy behind the guard), policy (alone), planner, orca or social_force",
+        description="stack (the policy behind the guard), policy (alone), planner, orca, social_force, "
+        "or your own as my_module:MyController",
     )
     out: Path | None = Field(default=None, description="also write the figures and every failed seed to this JSON file")
     rows: Path | None = Field(default=None, description="write a row for each driver and episode to this CSV file")
@@ -52,12 +53,15 @@ def run(args: argparse.Namespace) -> int:
     if options.model_fields_set & set(GazeboOptions.model_fields):
         return compare(options)
     scenario, seeds = options.to_scenario(), range(options.seed, options.seed + options.episodes)
+    options.check_drivers(options.drivers)
     _report_doors(scenario)
-    for driver in options.drivers:  # so that one which cannot drive is found before the others have run
-        options.trial(driver, options.seed)
+    for driver in options.drivers:  # so that a fault is found before any has run, and all get the same robot
+        scenario = options.trial(scenario, driver, options.seed).scenario
     with writing_trajectories(options.trajectories) if options.trajectories else nullcontext() as trajectories:
-        results: dict[str, Any] = {
-            driver: run_episodes(scenario, driver, seeds, options.stages(), options.route, trajectories)
+        results = {
+            driver: run_episodes(
+                scenario, options.driver_named(driver), seeds, options.stages(), options.route, trajectories
+            )
             for driver in dict.fromkeys(options.drivers)
         }
     summaries = {str(driver): summarise(result) for driver, result in results.items()}
@@ -76,7 +80,12 @@ def run(args: argparse.Namespace) -> int:
     if options.rows:
         write_rows(options.rows, results)
     if options.report:
-        write_comparison(options.report, results, options.trial, options.model_dump(mode="json", exclude_defaults=True))
+        write_comparison(
+            options.report,
+            results,
+            partial(options.trial, scenario),
+            options.model_dump(mode="json", exclude_defaults=True),
+        )
     return 0
 
 

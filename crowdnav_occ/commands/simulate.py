@@ -10,12 +10,11 @@ from crowdnav_occ.config import add_options, from_options
 from crowdnav_occ.drawing.animation import Animation
 from crowdnav_occ.drawing.painter import Painter
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.evaluation.episodes import Driver
 from crowdnav_occ.evaluation.filming import film
 
 
 class Options(EpisodeOptions):
-    driver: Driver = Field(default="stack", description="as for `evaluate`")
+    driver: str = Field(default="stack", description="as for `evaluate`")
     out: Path = Field(default=Path("episode.gif"), description="the GIF to write")
 
 
@@ -27,7 +26,8 @@ def run(args: argparse.Namespace) -> None:
     options = from_options(args, Options)
     if options.out.suffix.lower() != ".gif" or options.out.is_dir():
         raise InputError(f"--out {options.out}: give the name of a .gif file")
-    trial = options.trial(options.driver, options.seed)
+    options.check_drivers([options.driver])
+    trial = options.trial(options.to_scenario(), options.driver, options.seed)
     animation = Animation(Painter(trial.fleet.world.setups[0].robot, span=14))
     for frame in film(trial):
         animation.add(frame)

@@ -8,7 +8,7 @@ JOBS = {
     "detector": Job("training.detector", "DetectorTraining", "the people detector"),
     "predictor": Job("training.predictor", "PredictorTraining", "the trajectory predictor"),
     "occupancy": Job("training.occupancy", "OccupancyTraining", "the occupancy VAE"),
-    "policy": Job("commands.train_policy", "Options", "the driving policy, by PPO"),
+    "policy": Job("training.policy", "PolicyTraining", "the driving policy, by PPO"),
 }
 
 

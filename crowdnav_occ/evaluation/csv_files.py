@@ -46,7 +46,16 @@ class Trajectories:
         self._writer = writer
         self._lines: dict[int, list[tuple]] = {}
 
-    def add(self, world: World, row: int, guarded: bool) -> None:
+    def add(self, world: World, rows: np.ndarray, guarded: np.ndarray) -> None:
+        """Call at each scan, once the commands are known."""
+        for row in rows.tolist():
+            self._add(world, row, guarded[row])
+
+    def finish(self, driver: str, world: World, row: int) -> None:
+        self._add(world, row, False)
+        self._writer.writerows((_as_text(driver), world.seeds[row], *line) for line in self._lines.pop(row))
+
+    def _add(self, world: World, row: int, guarded: bool) -> None:
         episode, base, people = world.episodes[row], world.bases[row], world.people[row]
         velocity = rotate(base["vx"], base["vy"], math.cos(base["yaw"]), math.sin(base["yaw"]))
         people, time = people[: episode["people"]], round(float(episode["time"]), 3)
@@ -54,9 +63,6 @@ class Trajectories:
         lines.append((time, 0, *np.round([base["x"], base["y"], base["yaw"], *velocity], 3).tolist(), int(guarded)))
         columns = np.column_stack([people[name] for name in ("x", "y", "heading", "vx", "vy")]).round(3).tolist()
         lines += [(time, id_, *values, "") for id_, values in zip(people["id"].tolist(), columns, strict=True) if id_]
-
-    def finish(self, driver: str, seed: int, row: int) -> None:
-        self._writer.writerows((_as_text(driver), seed, *line) for line in self._lines.pop(row))
 
 
 @contextmanager

@@ -43,6 +43,7 @@ def frame_of(fleet: Fleet, command: np.ndarray) -> Frame:
         route=planner.route(0),
         wanted=Command(*planner.wanted[0]) if planner.guarded[0] else None,
         cause=(verdict["cause_x"], verdict["cause_y"]) if planner.guarded[0] else None,
+        keep_out=world.keep_out(),
         **truth_of(world),
     )
 

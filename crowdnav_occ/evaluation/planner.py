@@ -15,7 +15,7 @@ from crowdnav_occ.control.policy.trained_range import TrainedRange
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS
 
-# The worth of each outlook feature, from a small search for the best success on validation seeds.
+# The weight of each outlook feature, from a small search for the best success on validation seeds.
 WEIGHTS = (-18.0, -18.0, -18.0, -5.0, -4.0, -2.0, -6.0, -3.0, -0.7, -3.0, 1.5, 2.0, -0.5, 0.0)
 
 _FIRST_PART = 4  # steps
@@ -44,10 +44,10 @@ def _score(
             trace(paths[0], states[row], goals[row], FUTURE_STEPS if part < 0 else _FIRST_PART, _SECOND_PARTS[part])
             describe_manoeuvres(outlook, states[row], histories[row], goals[row], scenes[row], paths[0])
             for k in range(COUNT):
-                worth = 0.0
+                total = 0.0
                 for feature in range(HELD_FEATURES):
-                    worth += weights[feature] * outlook[feature, k]
-                scores[row, k] = max(scores[row, k], worth)
+                    total += weights[feature] * outlook[feature, k]
+                scores[row, k] = max(scores[row, k], total)
 
 
 class SamplingPlanner:

@@ -8,9 +8,12 @@ import numpy as np
 from pydantic import Field
 
 from crowdnav_occ.config import Config
+from crowdnav_occ.control.limits import within_limits
 from crowdnav_occ.control.local_planner import Orders, Scorer
+from crowdnav_occ.jit import kernel
 from crowdnav_occ.pipeline import Pipeline
 from crowdnav_occ.settings import NavigatorConfig
+from crowdnav_occ.sim.custom_predictor import CustomPredictor
 from crowdnav_occ.sim.true_tracks import TrueTracks
 from crowdnav_occ.sim.world import World
 
@@ -35,13 +38,13 @@ class Fleet:
         scorer: Scorer | Literal["policy"] | None = "policy",
         **switches: Any,
     ) -> None:
-        self.world, self.pipeline = (
-            world,
-            Pipeline(config or NavigatorConfig(), len(world.episodes), scorer, **switches),
-        )
+        self.world, robots = world, len(world.episodes)
+        self.pipeline = Pipeline(config or NavigatorConfig(), robots, scorer, **switches)
         self.planner = self.pipeline.planner
         if world.scenario.tracks != "lidar":
             self.pipeline.tracker = TrueTracks(world)  # type: ignore[assignment]
+        if world.scenario.predictor:
+            self.pipeline.predictor = CustomPredictor(world.scenario.predictor, robots)  # type: ignore[assignment]
 
     def decide(self) -> np.ndarray:
         """(robots, 3) commands for the current sweeps. Call this or `plan` once for each step."""
@@ -54,6 +57,10 @@ class Fleet:
         world = self.world
         self._perceive()
         self.planner.plan(world.limits, world.sweeps, world.velocities(), self.pipeline.forecasts, self._orders())
+
+    def guard(self, wanted: np.ndarray) -> np.ndarray:
+        """After `plan`: any (robots, 3) velocities, held to the limits and then checked by any guard."""
+        return self.planner.guard(_limited(self.planner.states, np.ascontiguousarray(wanted, np.float64)))
 
     def reset(self, rows: np.ndarray, seeds: Sequence[int] | None = None) -> None:
         """Start new episodes in these rows."""
@@ -68,4 +75,13 @@ class Fleet:
     def _orders(self) -> Orders:
         goals = np.full((len(self.world.episodes), 3), np.nan)
         goals[:, :2] = self.world.goals()
-        return Orders(goals)
+        return Orders(goals, *self.world.routes())
+
+
+@kernel
+def _limited(states: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    commands = np.empty_like(wanted)
+    for row in range(len(states)):
+        velocity = within_limits(states[row].limits, (wanted[row, 0], wanted[row, 1], wanted[row, 2]))
+        commands[row, 0], commands[row, 1], commands[row, 2] = velocity
+    return commands

@@ -15,6 +15,7 @@ from crowdnav_occ.control.policy.features import Observation
 from crowdnav_occ.geometry import rotate
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.records import copy_rows
+from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.stepping import drive_all
 from crowdnav_occ.sim.task import Actors, Inputs, Task
 from crowdnav_occ.sim.termination import check_termination
@@ -58,6 +59,9 @@ class Ghosts(Actors):
         copy_rows(world.episodes, self._task.world.episodes, np.arange(len(commands)))
         drive_all(world.episodes, world.bases, world.limits, commands)
         _check_all(world.episodes, world.bases, world.limits, world.people, world.walls, world.posts)
+        for row in world.with_further_goals():
+            if world.episodes["outcome"][row] == Outcome.SUCCESS:
+                world.episodes["outcome"][row] = Outcome.RUNNING
 
     def _share_scans(self) -> None:
         self.planner = copy.copy(self._task.planner)

@@ -51,6 +51,10 @@ class Itinerary:
         return not self._waypoints and not self._next_leg()
 
     @property
+    def goes_on(self) -> bool:
+        return bool(self._legs or self._waypoints)
+
+    @property
     def goal(self) -> Point | None:
         """Without a path to lead it past the waypoints, the robot is sent to each."""
         if self._waypoints and not self._with_path:
@@ -76,6 +80,7 @@ class Itinerary:
     def _send_path(self) -> None:
         if self.leg and self._with_path:
             self.path = self._odom_from_world.apply(self.leg.path[self._passed :])
+            self.path.flags.writeable = False  # a user's controller is handed it
 
 
 def rasterise(areas: list[list[Point]]) -> KeepOut:

@@ -1,19 +1,16 @@
-"""Rewards for one step of every robot.
+"""Rewards for one step of every robot."""
 
-Each takes the world after the step, the planner that acted, how much nearer each base came to its
-sub-goal, and how much its intent changed, in top speeds.
-"""
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from crowdnav_occ.control.local_planner import LocalPlanner
-from crowdnav_occ.control.status import Objection
 from crowdnav_occ.jit import kernel
+from crowdnav_occ.plugins import Plugin, checked_answer, for_episode, load_plugin
 from crowdnav_occ.sim.state import CROWD_PERIOD, INTRUSION_DISTANCE, INTRUSION_STEPS, Outcome
 from crowdnav_occ.sim.world import World
 
-_CONTACT = {Outcome.WALKED_INTO: -10.0, Outcome.DROVE_INTO_PERSON: -12.0, Outcome.HIT_OBSTACLE: -12.0}
-_CONTACT_BY_OUTCOME = np.array([_CONTACT.get(outcome, 0.0) for outcome in Outcome])
+_WALKED_INTO, _AT_FAULT = -10.0, -12.0
 _LOST_SECOND = np.array([0.055, 0.16])  # differential, holonomic: a base that can sidestep needs less caution
 _PERSON_SPACE, _OBSTACLE_SPACE = 0.28, 0.15  # m
 # For each second at no gap. Near misses are many times more common than contacts, and teach the same lesson.
@@ -22,17 +19,31 @@ _GUARDED = 0.5  # for each second
 _CHANGE = 0.03
 
 
-def lost_time(world: World, planner: LocalPlanner, progress: np.ndarray, change: np.ndarray) -> np.ndarray:
+class Step(NamedTuple):
+    """What a reward is given: arrays of (robots,), and the world after the step."""
+
+    outcome: np.ndarray
+    period: np.ndarray  # s
+    person_gap: np.ndarray  # m
+    obstacle_gap: np.ndarray
+    progress: np.ndarray  # m by which the base came nearer to its sub-goal
+    change: np.ndarray  # of its intent, in top speeds
+    guarded: np.ndarray  # for a person or an obstacle
+    holonomic: np.ndarray  # it can slide, and see where to
+    world: World
+
+
+Reward = Callable[[Step], np.ndarray]
+
+
+def lost_time(step: Step) -> np.ndarray:
     """Zero for driving straight at top speed; costs for delay, closeness, needing the guard, dithering and contact."""
-    episodes, dt = world.episodes, world.episodes["period"]
-    lost = dt - progress / world.limits["max_speed"]
-    lost *= _LOST_SECOND[planner.states["limits"]["holonomic"].astype(int)]
-    intrusion = (1 - episodes["person_gap"] / _PERSON_SPACE).clip(0, 1) ** 2
-    rate = _CROWDING * intrusion + _NEAR_MISS * intrusion**3
-    rate += _SCRAPING * (1 - episodes["obstacle_gap"] / _OBSTACLE_SPACE).clip(0, 1) ** 2
-    objections = planner.verdicts["objection"]
-    rate += _GUARDED * ((objections == Objection.OBSTACLE) | (objections == Objection.PERSON))
-    return _CONTACT_BY_OUTCOME[episodes["outcome"]] - lost - rate * dt - _CHANGE * change
+    lost = (step.period - step.progress / step.world.limits["max_speed"]) * _LOST_SECOND[step.holonomic.astype(int)]
+    intrusion = (1 - step.person_gap / _PERSON_SPACE).clip(0, 1) ** 2
+    rate = _CROWDING * intrusion + _NEAR_MISS * intrusion**3 + _GUARDED * step.guarded
+    rate += _SCRAPING * (1 - step.obstacle_gap / _OBSTACLE_SPACE).clip(0, 1) ** 2
+    contact = _WALKED_INTO * (step.outcome == Outcome.WALKED_INTO) + _AT_FAULT * (step.outcome > Outcome.WALKED_INTO)
+    return contact - lost - rate * step.period - _CHANGE * step.change
 
 
 @kernel
@@ -50,12 +61,20 @@ def _intrusion_penalties(episodes: np.ndarray, bases: np.ndarray, people: np.nda
     return penalties
 
 
-def paper(world: World, planner: LocalPlanner, progress: np.ndarray, change: np.ndarray) -> np.ndarray:
+def paper(step: Step) -> np.ndarray:
     """AttnGraph's reward, with its penalty for standing where somebody is about to walk."""
-    outcome, gap = world.episodes["outcome"], world.episodes["person_gap"]
+    outcome, gap, world = step.outcome, step.person_gap, step.world
     cases = [outcome == Outcome.TIMEOUT, outcome > Outcome.TIMEOUT, outcome == Outcome.SUCCESS, gap < 0.25]
-    reward = np.select(cases, [0.0, -20.0, 10.0, 2.5 * (gap - 0.25)], 2 * progress)
+    reward = np.select(cases, [0.0, -20.0, 10.0, 2.5 * (gap - 0.25)], 2 * step.progress)
     return reward - _intrusion_penalties(world.episodes, world.bases, world.people)
 
 
 REWARDS = {"lost_time": lost_time, "paper": paper}
+
+
+def load_reward(reward: Plugin) -> Reward:
+    """One of `REWARDS`, or the user's own."""
+    if isinstance(reward, str) and reward in REWARDS:
+        return REWARDS[reward]
+    own = for_episode(load_plugin(reward, "reward", REWARDS))
+    return lambda step: checked_answer(own(step), step.progress.shape, "reward").copy()

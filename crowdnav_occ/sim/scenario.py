@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from crowdnav_occ.config import Config
+from crowdnav_occ.config import Config, read_yaml
 from crowdnav_occ.plugins import Plugin
 from crowdnav_occ.robot import Robot
 from crowdnav_occ.sim.hardware import NAMED_HARDWARE, Lidar, equipment_of, random_lidar, random_robot
@@ -61,6 +61,7 @@ class Episodes(Config):
     people: int | None = Field(default=None, ge=0, le=MAX_PEOPLE, description="by default what suits the place")
     crowd: Crowd = Field(default="varied", description="varied, ignoring, yielding, groups, runners or social_force")
     crowd_model: Plugin | None = Field(default=None, description="your own, as my_module:MyCrowd")
+    predictor: Plugin | None = Field(default=None, description="your own, as my_module:MyPredictor")
     global_path: bool | None = Field(
         default=None, description="send the robot a path planned on the walls; by default only in a scenario file"
     )
@@ -86,16 +87,20 @@ class Episodes(Config):
 
 
 class Scenario(Episodes):
-    robot: Robot | None = Field(default=None, description="in place of the hardware's robot; or a preset or YAML file")
-    lidar: Lidar | None = Field(default=None, description="in place of the hardware's lidar")
+    robot: Robot | None = Field(default=None, description="in place of the hardware's robot: a preset or YAML file")
+    lidar: Lidar | None = Field(default=None, description="in place of the hardware's lidar: a YAML file")
 
     @model_validator(mode="before")
     @classmethod
-    def _read_robot(cls, values: Any) -> Any:
-        if isinstance(values, dict) and isinstance(values.get("robot"), str | Path):
-            robot, lidar = equipment_of(str(values["robot"]))
-            return values | {"robot": robot, "lidar": values.get("lidar") or lidar}
-        return values
+    def _read_files(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        values, own = dict(values), None
+        if isinstance(values.get("robot"), str | Path):
+            values["robot"], own = equipment_of(str(values["robot"]))
+        if isinstance(values.get("lidar"), str | Path):
+            values["lidar"] = (own or Lidar()).updated(read_yaml(Path(values["lidar"])))
+        return values | {"lidar": own} if own and not values.get("lidar") else values
 
     def floor(self) -> Site | None:
         """The user's site, without any keep-outs."""

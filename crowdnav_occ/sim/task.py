@@ -2,16 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from crowdnav_occ.control.local_planner import LocalPlanner
 from crowdnav_occ.control.policy.manoeuvres import MANOEUVRES
 from crowdnav_occ.control.policy.network import PolicyDesign
+from crowdnav_occ.control.status import Objection
+from crowdnav_occ.plugins import Plugin
 from crowdnav_occ.settings import NavigatorConfig
 from crowdnav_occ.sim.fleet import Fleet
-from crowdnav_occ.sim.rewards import REWARDS
+from crowdnav_occ.sim.rewards import Reward, Step, load_reward
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.world import World
 
@@ -28,7 +30,7 @@ class Inputs(NamedTuple):
 class Actors(ABC):
     """Robots that are rewarded for their manoeuvres. `choose`, then `step`. Vectors are complex numbers, x + iy."""
 
-    def __init__(self, world: World, planner: LocalPlanner, reward: str) -> None:
+    def __init__(self, world: World, planner: LocalPlanner, reward: Reward) -> None:
         self.world, self.planner, self.reward = world, planner, reward
         self._viewpoints = world.bases  # whose frames the planner's records are in
 
@@ -48,7 +50,12 @@ class Actors(ABC):
         """Each robot's reward and `Outcome`."""
         before = self._to_go()
         self._move(self._commands)
-        rewards = REWARDS[self.reward](self.world, self.planner, before - self._to_go(), self._change)
+        ending = (self.world.episodes[name].copy() for name in ("outcome", "period", "person_gap", "obstacle_gap"))
+        objections, holonomic = self.planner.verdicts["objection"], self.planner.states["limits"]["holonomic"]
+        guarded = (objections == Objection.OBSTACLE) | (objections == Objection.PERSON)
+        rewards = self.reward(
+            Step._make([*ending, before - self._to_go(), self._change, guarded, holonomic, self.world])
+        )
         return rewards, self.world.episodes["outcome"].copy()
 
     @abstractmethod
@@ -69,14 +76,14 @@ class Task(Actors):
         scenario: Scenario,
         robots: int,
         seed: int,
-        reward: Literal["lost_time", "paper"] = "lost_time",
+        reward: Plugin = "lost_time",
         config: NavigatorConfig | None = None,
         design: PolicyDesign | None = None,
         guarded: bool = False,
     ) -> None:
         world, routing = World(scenario, robots, seed), reward != "paper"
         self.fleet = Fleet(world, config, None, routing=routing, guarded=guarded, design=design)
-        super().__init__(world, self.fleet.planner, reward)
+        super().__init__(world, self.fleet.planner, load_reward(reward))
 
     def observe(self) -> Inputs:
         self.fleet.plan()

@@ -123,6 +123,16 @@ class World:
     def keep_out(self, row: int = 0) -> KeepOut | None:
         return self._itineraries[row].keep_out if row in self._itineraries else None
 
+    def routes(self) -> tuple[dict[int, np.ndarray], dict[int, KeepOut]]:
+        """The `path` and the `keep_out` of each row that has one."""
+        itineraries = self._itineraries.items()
+        paths = {row: each.path for row, each in itineraries if each.path is not None}
+        return paths, {row: each.keep_out for row, each in itineraries if each.keep_out}
+
+    def with_further_goals(self) -> list[int]:
+        """The rows whose episode goes on beyond their present goal."""
+        return [row for row, itinerary in self._itineraries.items() if itinerary.goes_on]
+
     def aims(self) -> np.ndarray:
         """(robots, 2) in the world frame: the goal, or a point a little way along the global path."""
         aims = np.column_stack([self.episodes["goal_x"], self.episodes["goal_y"]])

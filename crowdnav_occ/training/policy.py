@@ -12,6 +12,7 @@ from crowdnav_occ.control.policy.network import Policy, PolicyDesign, Reencoder
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
 from crowdnav_occ.perception.mapping.grids import CELLS
+from crowdnav_occ.plugins import Plugin
 from crowdnav_occ.settings import ModelFiles, NavigatorConfig
 from crowdnav_occ.sim.fleet import StageOptions
 from crowdnav_occ.sim.hardware import ROBOT_RANGE
@@ -35,7 +36,7 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     seed: int = Field(default=0, ge=0, lt=1 << 16)
     place: Place = Field(default="mixed", description="as for `evaluate`")
     start_from: Path | None = Field(default=None, description="a policy file to fine-tune, or `shipped`")
-    reward: Literal["lost_time", "paper"] = Field(default="lost_time", description="lost_time or paper")
+    reward: Plugin = Field(default="lost_time", description="lost_time, paper, or your own as my_module:my_reward")
     guard: bool = Field(default=False, description="drive through the guard, as a robot does, and pay for its help")
     ghosts: bool = Field(default=False, description="learn from each robot's lead over a ghost that chooses apart")
     reward_scale: float = Field(default=1.0, gt=0, description="the critic learns best from returns of order one")
@@ -74,13 +75,12 @@ def train(config: PolicyTraining) -> Path | None:
         raise InputError("device cuda: torch finds no GPU")
     if config.robots < config.workers * config.minibatches:
         raise InputError(f"robots: {config.robots} cannot fill {config.minibatches} minibatches in each worker")
-    config.draw(0)
-    config.out.mkdir(parents=True, exist_ok=True)
     policy, design = _starting_point(config, checkpoint)
     if config.ghosts and not design.outlook:
         raise InputError("ghosts need the outlook: without it, they see the walls from where their robots are")
     encoder, covered, writes = config.models().encoder, _robot_range(config), os.environ.get("RANK", "0") == "0"
-    OccupancyEncoder(model=encoder)
+    Task(config, 1, 0, config.reward, NavigatorConfig(models=config.models()), design)
+    config.out.mkdir(parents=True, exist_ok=True)
     if checkpoint is None or checkpoint["steps"] < config.steps:
         run_workers(_work, config, config.workers)
     elif writes:  # the run may have been killed between its last checkpoint and the export
@@ -91,11 +91,10 @@ def train(config: PolicyTraining) -> Path | None:
 def _resumed(config: PolicyTraining, checkpoint: dict[str, Any]) -> PolicyTraining:
     """A run keeps its settings, whatever the defaults have become."""
     begun = PolicyTraining(**checkpoint["config"])
-    for name in sorted(config.model_fields_set - _FREE_ON_RESUME):
-        if getattr(begun, name) != getattr(config, name):
-            raise InputError(
-                f"{config.out} holds a run with {name} {getattr(begun, name)}, not {getattr(config, name)}"
-            )
+    stored = begun.model_dump(mode="json")
+    for name, value in config.model_dump(mode="json", include=config.model_fields_set - _FREE_ON_RESUME).items():
+        if stored[name] != value:
+            raise InputError(f"{config.out} holds a run with {name} {stored[name]}, not {value}")
     return begun.updated(config.model_dump(include=_FREE_ON_RESUME))
 
 

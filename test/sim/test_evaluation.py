@@ -5,7 +5,7 @@ import pytest
 from driving import drive, staged
 from PIL import Image
 
-from crowdnav_occ import Command
+from crowdnav_occ import Command, InputError, Navigator, Robot
 from crowdnav_occ.cli import main
 from crowdnav_occ.evaluation.episodes import run_episodes
 from crowdnav_occ.evaluation.metrics import RESULT, Meter, rate, success_difference
@@ -69,3 +69,36 @@ def test_bench_reports_every_case_and_stage(capsys):
         "planner",
     ]
     assert len(rows) == 7 and all(float(cell) >= 0 for row in rows for cell in row[1:])
+
+
+def test_a_robot_is_capped_or_refused_as_a_real_one_is(tmp_path, capsys):
+    def top_speed(robot):
+        options = ["--robot", robot, "--place", "plaza", "--people", "0", "--episodes", "1"]
+        assert main(["evaluate", *options, "--trajectories", str(tmp_path / "t.csv")]) == 0
+        lines = np.genfromtxt(tmp_path / "t.csv", delimiter=",", names=True)
+        return np.hypot(lines["vx"], lines["vy"]).max()
+
+    assert top_speed("jackal") == pytest.approx(1.2, abs=0.01)
+    (tmp_path / "robot.yaml").write_text("robot: {max_speed: 4, max_acceleration: 6}")
+    assert top_speed(str(tmp_path / "robot.yaml")) == pytest.approx(2.0, abs=0.01)
+    (tmp_path / "robot.yaml").write_text("robot: {command_delay: 1.5}")
+    assert main(["evaluate", "--robot", str(tmp_path / "robot.yaml")]) == 1
+    with pytest.raises(InputError) as refusal:
+        Navigator(Robot(command_delay=1.5))
+    assert str(refusal.value) in capsys.readouterr().err
+
+
+def test_the_stack_follows_a_path_round_a_keep_out_to_each_goal_and_keeps_out_without_one(tmp_path):
+    route = "start: [0, 0]\ngoals: [[7, 0], [0, 0]]\nkeep_outs: [[[3, -1], [4, -1], [4, 1], [3, 1]]]"
+    (tmp_path / "route.yaml").write_text(route)
+    for global_path in (True, False):
+        result = run_episodes(Scenario(scenario=tmp_path / "route.yaml", global_path=global_path), "stack", [0])[0]
+        assert result["outcome"] == Outcome.SUCCESS and result["path_length"] > 14
+
+
+def test_a_site_whose_door_the_robot_cannot_pass_is_not_scored(tmp_path, capsys):
+    walls = "walls: [[[0, 0], [12, 0], [12, 6], [0, 6], [0, 0]], [[6, 0], [6, 4]], [[6, 4.7], [6, 6]]]"
+    (tmp_path / "site.yaml").write_text(walls)
+    (tmp_path / "robot.yaml").write_text("robot: {radius: 0.4}")
+    assert main(["evaluate", "--site", str(tmp_path / "site.yaml"), "--robot", str(tmp_path / "robot.yaml")]) == 1
+    assert "cannot pass the gap at (6.0, 4." in capsys.readouterr().err

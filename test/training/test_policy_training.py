@@ -163,7 +163,7 @@ def test_a_fine_tuned_policy_deploys_with_one_setting(tmp_path):
     assert main(["train", "policy", "--workers=1", *(f"--{name}={value}" for name, value in options.items())]) == 0
     robot = Robot(radius=0.6)
     navigator = Navigator(robot, NavigatorConfig(models={"policy": tmp_path / "policy.pt"}))
-    assert drive(World(Scenario(place="plaza", people=0, robot=robot)), navigator).outcome == Outcome.SUCCESS
+    assert drive(World(Scenario(place="lobby", people=0, robot=robot)), navigator).outcome == Outcome.SUCCESS
 
 
 def test_a_checkpoint_cannot_run_code(tmp_path):

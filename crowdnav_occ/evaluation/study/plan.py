@@ -7,7 +7,6 @@ from typing import Any, Literal
 from pydantic import Field
 
 from crowdnav_occ.config import Config
-from crowdnav_occ.evaluation.episodes import Driver
 from crowdnav_occ.sim.hardware import BENCHMARK_LIDAR
 
 Section = Literal["design", "visibility", "prediction", "additions", "dense", "corners", "baselines", "stack"]
@@ -49,7 +48,7 @@ class Run:
     training: dict[str, Any] | None = None  # further fields of `PolicyTraining`
     forecast: Forecast = "learned"
     teacher: bool = False  # its occupancy encoder learns from a teacher's latent
-    driver: Driver = "policy"
+    driver: str = "policy"
     route: bool = False
 
 
@@ -102,7 +101,7 @@ def _side_comparisons(budget: Budget) -> Iterator[Run]:
 
 
 def _without_training(budget: Budget) -> Iterator[Run]:
-    drivers: dict[Driver, str] = {
+    drivers: dict[str, str] = {
         "policy": "The shipped policy, alone",
         "planner": "Sampling planner",
         "orca": "ORCA",
