@@ -109,10 +109,10 @@ class RecordedPoses(PoseSource):
                 raise
             return None
 
-    def base_from(self, frame: str, stamp: float, odometry: Odometry | None) -> Transform:
+    def into_base(self, frame: str, stamp: float, odometry: Odometry | None) -> Transform:
         """Takes points from any frame to the base's."""
         if odometry is None or self.moves_with_robot(frame):
-            return self._base_from(frame, stamp)
+            return self.base_from(frame, stamp)
         return Transform.planar(odometry.x, odometry.y, odometry.yaw).inverse() @ self.odom_from(frame, odometry, stamp)
 
     def _stream(self, *key: object) -> _Stream:

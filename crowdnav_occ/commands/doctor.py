@@ -23,9 +23,11 @@ def run(args: argparse.Namespace) -> int:
 
     options, settings = from_options(args, Options), load_settings(args.robot)
     with ros_session(args.ros_args) as is_interrupted:
-        from crowdnav_occ.ros.tools.diagnosis import Diagnosis
-        from crowdnav_occ.ros.tools.survey import listen
+        from crowdnav_occ.ros.doctor.diagnosis import Diagnosis
+        from crowdnav_occ.ros.doctor.listening import listen
+        from crowdnav_occ.ros.nav2.inspection import nav2_problems
 
         diagnosis = Diagnosis(listen(options.seconds, is_interrupted), args.robot, settings)
+        diagnosis.problems += nav2_problems(diagnosis.settings)
     print(diagnosis.report())
     return int(bool(diagnosis.problems))

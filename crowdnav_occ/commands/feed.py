@@ -72,13 +72,13 @@ def _simulate(args: argparse.Namespace) -> int:
 
 def _play(args: argparse.Namespace) -> int:
     from crowdnav_occ.evaluation.bags.recording import Recording
+    from crowdnav_occ.settings import load_settings
 
-    options = from_options(args, Playback)
-    recording = Recording(args.bag, options)
+    options, settings = from_options(args, Playback), load_settings(args.robot)
+    recording = Recording(args.bag, options, settings=settings)
     with ros_session(args.ros_args, sandbox=True) as is_interrupted:
         from crowdnav_occ.ros.tools.player import Player
-        from crowdnav_occ.settings import load_settings
 
-        player = Player(recording, load_settings(args.robot), options.rate, loop=options.then == "loop")
+        player = Player(recording, settings, options.rate, loop=options.then == "loop")
         player.spin_until(lambda: is_interrupted() or player.finished)
     return 0

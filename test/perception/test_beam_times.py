@@ -26,7 +26,8 @@ def checked(make, age):
     [
         (0.1, 0.11, (0.1, 0)),  # the first beam's stamp
         (0.1, 0.003, (0.1, -0.1)),  # the last beam's
-        (0.05, None, (0.05, 0)),
+        (0.05, 0.0, (0.05, 0)),  # a converted recording
+        (0.05, None, (0.05, -0.05)),  # stamped on arrival
         (0.05, 3e7, (0.05, 0)),  # a clock of its own
         (0.1, 0.07, (0, 0)),  # neither fits well
         (0.1, -0.2, (0, 0)),
@@ -41,7 +42,7 @@ def test_a_scans_stated_times_are_kept_moved_or_dropped(sweep, age, expected):
     assert (scan.time_increment * (BEAMS - 1), scan.time_offset) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("first", "age", "expected"), [(0, 0.12, 0), (-0.1, 0.01, -0.1), (0, 0.0, -0.1)])
+@pytest.mark.parametrize(("first", "age", "expected"), [(0, 0.12, 0), (-0.1, 0.01, -0.1), (0, 0.002, -0.1)])
 def test_a_cloud_does_not_end_after_it_arrived(first, age, expected):
     cloud = checked(lambda stamp: Cloud(stamp, np.ones((5, 3)), np.linspace(first, first + 0.1, 5)), age)
     np.testing.assert_allclose(cloud.times, np.linspace(expected, expected + 0.1, 5), atol=1e-9)

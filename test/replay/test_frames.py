@@ -90,6 +90,14 @@ def test_odometry_of_the_lidar_with_its_mount_only_in_the_settings(record, setti
     assert_follows_the_base(record(SCANS + sensor_odometry("laser", Transform.from_mount(made.MOUNT)), settings))
 
 
+def test_a_lidar_on_a_base_link_that_hangs_beside_the_odometrys_child(record):
+    def moving(child):
+        return made.every(0.05, 3.1, "/tf", lambda time: made.transform(time, "odom", child, *made.robot_at(time)))
+
+    odometry = sensor_odometry("base_footprint", Transform())
+    assert_follows_the_base(record(MOUNT + SCANS + odometry + moving("base_link") + moving("base_footprint")))
+
+
 def test_the_base_frame_can_be_named(record):
     arm = [(0.0, "/tf_static", link("body", "arm/base_link", Transform.planar(0.2, 0, 1)))]
     arm += [(0.0, "/tf_static", link("body", "laser", Transform.from_mount(made.MOUNT)))]

@@ -5,7 +5,7 @@ import pytest
 from crowdnav_occ.ros import NODES
 from ros.stack import Stack
 
-_WITHOUT_ROS = ("test_settings.py", "test_nav2_fitting.py", "test_packaging.py")
+_WITHOUT_ROS = ("test_doctor.py", "test_settings.py", "test_nav2_fitting.py", "test_packaging.py")
 
 
 def pytest_ignore_collect(collection_path):

@@ -24,7 +24,6 @@ PATIENCE = 10**9  # ns of bag time that a reading waits for its odometry and tra
 MAX_WAITING = 64  # readings
 COMMAND_TIMEOUT = 5 * 10**8  # ns; bases stop after about this long without a command
 GAP = 0.5  # s between readings: twice the period of the slowest lidar supported
-_RESTAMPED = 1e-5  # s; a message recorded this near its stamp was converted or made, and its arrival is not known
 
 
 @dataclass(frozen=True)
@@ -154,9 +153,7 @@ class Recording:
         if stamp != reading.stamp and (len(self._lidars) > 1 or not lidar.stamps_advance):
             reading = replace(reading, stamp=stamp)  # several lidars need one clock
         on_arrival = lidar.odometry_clock is not None or not lidar.stamps_advance
-        reading = self._beam_times[lidar.name].checked(
-            reading, 0.0 if on_arrival else age if abs(age) > _RESTAMPED else None
-        )
+        reading = self._beam_times[lidar.name].checked(reading, None if on_arrival else age)
         command = self._command[1] if self._command and recorded - self._command[0] <= COMMAND_TIMEOUT else None
         arrival = _Arrival(lidar, reading, self._time_of(recorded, reading.stamp), recorded, stamp, self._goal, command)
         self._check_stamps(arrival)

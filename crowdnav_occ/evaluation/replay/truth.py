@@ -108,7 +108,7 @@ def _base_from(frame: str | None, recording: Recording, moment: Moment, mount: M
     if frame == recording.survey.lidar_frame:
         return Transform.from_mount(recording.poses.mount(frame, moment.stamp) or mount)
     if frame:
-        return recording.poses.base_from(frame, moment.stamp, moment.odometry)
+        return recording.poses.into_base(frame, moment.stamp, moment.odometry)
     odometry = moment.odometry
     return Transform.planar(odometry.x, odometry.y, odometry.yaw).inverse() if odometry else IDENTITY
 

@@ -12,6 +12,7 @@ from crowdnav_occ.perception.sensing.messages import LONGEST_SWEEP
 
 _SAMPLES = 9
 _SLACK = 0.15  # share of a sweep; motors wander, and so do stamps
+_INSTANT = 1e-5  # s; a message that comes this near its stamp was converted or simulated, and has no true arrival
 _SAME_CLOCK = 1.0  # s; a message that comes longer than this before or after its stamp says nothing about it
 
 
@@ -27,12 +28,12 @@ class BeamTimes:
         self._ages: deque[float] = deque(maxlen=_SAMPLES)
 
     def checked(self, reading: Scan | Cloud, age: float | None) -> Scan | Cloud:
-        """`age` is the seconds from the reading's stamp to its arrival, where that is known."""
+        """`age` is the seconds from the reading's stamp to its arrival; None if the arrival stands in for the stamp."""
         period, self._stamp = reading.stamp - self._stamp, reading.stamp
         if period > 0:
             self._periods.append(period)
-        if age is not None and abs(age) < _SAME_CLOCK:
-            self._ages.append(age)
+        if age is None or _INSTANT < abs(age) < _SAME_CLOCK:
+            self._ages.append(age or 0.0)
         if isinstance(reading, Scan):
             if not reading.time_increment:
                 return reading

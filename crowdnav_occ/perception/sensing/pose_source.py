@@ -92,13 +92,18 @@ class PoseSource:
 
     def moves_with_robot(self, frame: str) -> bool:
         """Whether a frame is on the robot's body, rather than fixed in the world as a map or a dock is."""
-        return frame in self._mounts or not self._body(self.base_frame).isdisjoint(self.transforms.ancestors(frame))
+        above, prefix = self.transforms.ancestors(frame), self.base_frame[: self.base_frame.rfind("/") + 1]
+        # Some robots hang base_link and base_footprint side by side from the odometry frame.
+        body = self._body(self.base_frame) | {prefix + name for name in _BASE_NAMES}
+        return frame in self._mounts or not body.isdisjoint(above)
 
     def is_fixed(self, frame: str) -> bool:
         """Whether a frame is known to stay behind when the robot moves."""
-        if frame == self.odom_frame or frame.rpartition("/")[2] in _WORLD_NAMES:
-            return bool(frame)
-        return not self.moves_with_robot(frame) and self._are_related(frame, self.odom_frame)
+        if not self.odom_frame or frame == self.base_frame:
+            return frame == "map"
+        root = self.transforms.ancestors(frame, static=True)[-1]
+        is_world = root in self.transforms.ancestors(self.odom_frame) or root.rpartition("/")[2] in _WORLD_NAMES
+        return is_world and not self.moves_with_robot(frame)
 
     def odom_from(self, frame: str, base: Odometry, stamp: float | None = None) -> Transform:
         """Any frame's pose in the odometry frame, while the robot is at `base`."""
@@ -107,13 +112,13 @@ class PoseSource:
         only_by_base = not self._are_related(frame, self.odom_frame) and self._are_related(frame, self.base_frame)
         if not (only_by_base or self.moves_with_robot(frame)):
             return self._lookup(self.odom_frame, frame, stamp)
-        return Transform.planar(base.x, base.y, base.yaw) @ self._base_from(frame, stamp)
+        return Transform.planar(base.x, base.y, base.yaw) @ self.base_from(frame, stamp)
 
     def mount(self, frame: str, stamp: float | None) -> Mount | None:
         """A lidar's pose in the base frame. None leaves it to the robot's `lidar_mount`."""
         if len(self.lidar_frames) <= 1 and (self._lidar_mount or frame == self.base_frame):
             return self._lidar_mount
-        pose = self._base_from(frame, stamp)
+        pose = self.base_from(frame, stamp)
         if frame not in self._last_mounts or pose != self._last_mounts[frame][0]:
             self._last_mounts[frame] = pose, pose.mount
         return self._last_mounts[frame][1]
@@ -141,7 +146,8 @@ class PoseSource:
         self.history.clear()
         self.twist.reset()
 
-    def _base_from(self, frame: str, stamp: float | None) -> Transform:
+    def base_from(self, frame: str, stamp: float | None) -> Transform:
+        """The pose of a frame that is on the robot."""
         if not self._are_related(frame, self.base_frame):
             if mount := self._configured_mount(frame):
                 return Transform.from_mount(mount)

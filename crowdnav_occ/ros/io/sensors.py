@@ -205,7 +205,8 @@ class Sensors:
             return
         try:
             reading = replace(reading_from(message, lidar.name), stamp=stamp)
-            reading = self._placed(lidar.beam_times.checked(reading, self._last_time - stamp), frame_of(message))
+            age = None if self._config.use_arrival_time else self._last_time - stamp
+            reading = self._placed(lidar.beam_times.checked(reading, age), frame_of(message))
         except UnusableReading as fault:
             lidar.fail(fault)
             self._tick()

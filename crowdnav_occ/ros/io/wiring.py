@@ -34,7 +34,15 @@ class Link:
     defaults: Mapping[str, float] = field(default_factory=dict)  # for fields that a user's node may leave out
 
 
-_OPTIONAL = {"person": 1, "radius": 0.3, "position_sigma": 0.1, "velocity_sigma": 0.3, "age": 1.0, "hidden": 0.0}
+_OPTIONAL = {
+    "person": 1,
+    "probability": 1.0,
+    "radius": 0.3,
+    "position_sigma": 0.1,
+    "velocity_sigma": 0.3,
+    "age": 1.0,
+    "hidden": 0.0,
+}
 TRACKS = Link("crowdnav/tracks", "tracker", TRACK, MAX_TRACKS, _OPTIONAL)
 FORECASTS = Link("crowdnav/forecasts", "predictor", FORECAST, MAX_TRACKS, _OPTIONAL)
 

@@ -29,7 +29,7 @@ def nav2_problems(settings: Settings) -> list[str]:
         problems = []
         for name in (name for name in _NODES if name in running and running & set(_NODES[:3])):
             try:
-                nodes[name] = _parameters_of(node, name)
+                nodes[name] = parameters_of(node, name)
             except TimeoutError:
                 problems.append(f"{name} does not answer, so its settings were not checked")
     finally:
@@ -42,7 +42,7 @@ def nav2_problems(settings: Settings) -> list[str]:
     return [*problems, *disagreements(nodes, robot, policy.get("ros.stamped_commands", settings.ros.stamped_commands))]
 
 
-def _parameters_of(node: Node, name: str) -> Parameters:
+def parameters_of(node: Node, name: str) -> Parameters:
     def call(kind: Message, service: str, **request: object) -> Message:
         client = node.create_client(kind, f"{name}/{service}")
         if not client.wait_for_service(_PATIENCE):

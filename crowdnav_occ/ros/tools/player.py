@@ -13,7 +13,7 @@ from crowdnav_occ.evaluation.bags.recording import Moment, Recording
 from crowdnav_occ.perception.intake import Intake
 from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros.io.outgoing import time_message
-from crowdnav_occ.ros.tools.feed import Feed
+from crowdnav_occ.ros.tools.feed import LIDAR, Feed
 from crowdnav_occ.settings import Settings
 
 TICK = 0.02  # s between /clock messages
@@ -29,6 +29,7 @@ class Player(Feed):
         self._recording, self._robot, self._rate, self._loop = recording, settings.robot, rate, loop
         self._intake = Intake(settings.robot, settings.perception)
         self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
+        self._frames: dict[str, str] = {}  # by lidar
         self._rewind()
         self.finished = False
         self.create_timer(TICK, self._tick)
@@ -58,11 +59,13 @@ class Player(Feed):
         self.finished = self._next is None
 
     def _play(self, moment: Moment) -> None:
-        stamp, mount = EPOCH + moment.time, moment.mount or self._robot.lidar_mount
-        self.publish_mount(Transform.from_mount(mount))
+        stamp = EPOCH + moment.time
         if odometry := moment.odometry or self._matched(moment):
             self.publish_odometry(stamp, odometry)
-        self.publish_reading(stamp, moment.reading)
+        for reading in moment.readings:
+            frame = self._frames.setdefault(reading.name, f"{LIDAR}_{len(self._frames) + 1}" if self._frames else LIDAR)
+            self.publish_mount(Transform.from_mount(reading.mount or self._robot.lidar_mount), frame)
+            self.publish_reading(stamp + (reading.stamp - moment.reading.stamp), reading, frame)
         is_ready = self.status == Status.UNREACHABLE or not (self.status or "").startswith("stopped")
         if moment.goal and is_ready and (self._goal is None or math.dist(moment.goal[:2], self._goal[:2]) > NEW_GOAL):
             self._goal = moment.goal
@@ -70,7 +73,7 @@ class Player(Feed):
 
     def _matched(self, moment: Moment) -> Odometry | None:
         try:
-            sweep = self._intake.read(moment.reading, None, moment.mount)[0]
+            sweep = self._intake.read(moment.readings, None)[0]
         except UnusableReading:
             return None  # the nodes will say why
         return Odometry(float(sweep["x"]), float(sweep["y"]), float(sweep["yaw"]))

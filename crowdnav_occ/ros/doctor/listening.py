@@ -1,10 +1,9 @@
 """What a live robot publishes and listens to, found by listening for a few seconds."""
 
 import math
-import statistics
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
 from functools import partial
 
 from nav_msgs.msg import Odometry
@@ -15,41 +14,16 @@ from sensor_msgs.msg import LaserScan, PointCloud2
 from tf2_msgs.msg import TFMessage
 
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.perception.sensing.messages import Message, add_transforms, stamp_of
+from crowdnav_occ.perception.sensing.messages import Message, add_transforms
 from crowdnav_occ.perception.sensing.transforms import TransformBuffer
-from crowdnav_occ.ros.io.endpoints import STATIC_TRANSFORMS, TRANSFORMS, subscribe
+from crowdnav_occ.ros.doctor.nav2 import NODES
+from crowdnav_occ.ros.doctor.survey import Survey
+from crowdnav_occ.ros.io.endpoints import READINGS, STATIC_TRANSFORMS, TRANSFORMS, subscribe
 from crowdnav_occ.ros.io.outgoing import seconds_of
+from crowdnav_occ.ros.nav2.inspection import parameters_of
 
 _DISCOVERY = 10.0  # s to wait for a first sensor, before the listening counts
 _KINDS = {kind.__name__: kind for kind in (LaserScan, PointCloud2, Odometry)}
-
-
-@dataclass
-class Stream:
-    topic: str
-    kind: str
-    qos: str
-    arrivals: list[float] = field(default_factory=list)
-    offsets: list[float] = field(default_factory=list)  # s by which each stamp was behind the clock
-    last: Message = None
-
-    @property
-    def rate(self) -> float:
-        return (len(self.arrivals) - 1) / (self.arrivals[-1] - self.arrivals[0]) if len(self.arrivals) > 1 else 0.0
-
-    @property
-    def offset(self) -> float:
-        return statistics.median(self.offsets)
-
-
-@dataclass
-class Survey:
-    namespace: str  # the one that was looked in, without a slash at its end
-    streams: dict[str, Stream] = field(default_factory=dict)
-    transforms: dict[str, TransformBuffer] = field(default_factory=dict)  # by the namespace of their tf topics
-    bases: list[tuple[str, str, str]] = field(default_factory=list)  # topic, Twist or TwistStamped, listening node
-    drivers: list[tuple[str, str]] = field(default_factory=list)  # topic, and a node that publishes commands on it
-    simulated_time: float | None = None  # the last on /clock
 
 
 def listen(seconds: float, is_interrupted: Callable[[], bool]) -> Survey:
@@ -59,7 +33,7 @@ def listen(seconds: float, is_interrupted: Callable[[], bool]) -> Survey:
     subscribe(node, Clock, "/clock", lambda message: setattr(survey, "simulated_time", seconds_of(message.clock)))
     give_up, end = time.monotonic() + _DISCOVERY, math.inf
     while (now := time.monotonic()) < end and not is_interrupted():
-        if now > give_up or any(stream.last for stream in survey.streams.values()):
+        if now > give_up or survey.streams:
             end = min(end, now + seconds)
         for topic, types in node.get_topic_names_and_types():
             if topic not in seen and _join(node, survey, topic, {name.rpartition("/")[2] for name in types}):
@@ -73,6 +47,12 @@ def listen(seconds: float, is_interrupted: Callable[[], bool]) -> Survey:
             survey.bases += [(topic, kind, name) for kind, name in kinds if kind in ("Twist", "TwistStamped")]
     for topic in sorted({topic for topic, _, _ in survey.bases}):
         survey.drivers += [(topic, source.node_name) for source in node.get_publishers_info_by_topic(topic)]
+    running = {f"{space.rstrip('/')}/{name}" for name, space in node.get_node_names_and_namespaces()}
+    for subscription in list(node.subscriptions):
+        node.destroy_subscription(subscription)
+    for name in (name for name in NODES if f"{survey.namespace}/{name}" in running):
+        with suppress(TimeoutError):  # then the footprint and the limits are the user's to check, as without Nav2
+            survey.nav2[name] = parameters_of(node, name)
     return survey
 
 
@@ -90,16 +70,14 @@ def _join(node: Node, survey: Survey, topic: str, kinds: set[str]) -> bool:
     if not (sources := node.get_publishers_info_by_topic(topic)):
         return False
     qos = ", ".join(sorted({source.qos_profile.reliability.name.lower().replace("_", " ") for source in sources}))
-    survey.streams[topic] = Stream(topic, kind, qos)
-    subscribe(node, _KINDS[kind], topic, partial(_take_message, survey, survey.streams[topic]))
+    survey.topics[topic] = kind, qos
+    subscribe(node, _KINDS[kind], topic, partial(_take_message, survey, topic), READINGS)
     return True
 
 
-def _take_message(survey: Survey, stream: Stream, message: Message) -> None:
+def _take_message(survey: Survey, topic: str, message: Message) -> None:
     now = time.time() if survey.simulated_time is None else survey.simulated_time
-    stream.arrivals.append(time.monotonic())
-    stream.offsets.append(now - stamp_of(message))
-    stream.last = message
+    survey.add(topic, message, time.monotonic(), now)
 
 
 def _take_transforms(buffer: TransformBuffer, static: bool, message: TFMessage) -> None:

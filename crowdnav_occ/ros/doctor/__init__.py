@@ -1,0 +1,1 @@
+"""`crowdnav-occ doctor`. Only `listening` needs ROS; the rest judges what was heard."""
