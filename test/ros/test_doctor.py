@@ -143,7 +143,7 @@ def test_self_hits_are_ignored_inside_the_footprint_and_a_problem_just_outside()
     [
         (wall(), None, "'laser' is an unknown frame"),
         (wall(), (0, 0, 0.3, 0, 1.0, 0), "tilted"),
-        (wall((-180, 180, np.inf)), CENTRE, "would not move"),
+        (wall((-180, 180, np.inf)), CENTRE, "a single return"),
     ],
 )
 def test_a_lidar_that_it_cannot_drive_on_is_not_approved(ranges, mount, cause):

@@ -9,7 +9,7 @@ from crowdnav_occ.datatypes import Cloud, Odometry, Scan
 from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.footprint import Footprint, footprint_of, gap_to_footprint
 from crowdnav_occ.perception.intake import Intake
-from crowdnav_occ.perception.sensing.sweep import beam_towards
+from crowdnav_occ.perception.sensing.sweep import Sweep, beam_towards
 from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros.doctor.advice import Advice
 
@@ -56,14 +56,18 @@ def check_view(lidars: list[list[Scan | Cloud]], advice: Advice) -> None:
         blame = advice.problems if is_ahead else advice.findings
         consequence = "so it cannot drive forwards. Check the mount, the window and any filter"
         blame.append(f"The robot is blind {blind}, {consequence if is_ahead else 'and will not move that way unseen'}.")
-    if untested := _wedges(in_view & ~returned):
+    if not returned.any():
+        advice.problems.append(
+            "No lidar has a single return. Check that none is covered, and stand the robot near a wall."
+        )
+    elif untested := _wedges(in_view & ~returned):
         advice.findings.append(
             f"Nothing came back {untested}: open space, or a wedge that a filter masks. Unless "
             "perception.trust_no_return is set, it counts as open only once something has been seen there."
         )
 
 
-def _sweeps(readings: list[Scan | Cloud], advice: Advice) -> list[np.void]:
+def _sweeps(readings: list[Scan | Cloud], advice: Advice) -> list[Sweep]:
     intake, sweeps, fault = Intake(advice.settings.robot, advice.settings.perception), [], None
     for step, reading in enumerate(readings):
         try:
@@ -76,7 +80,7 @@ def _sweeps(readings: list[Scan | Cloud], advice: Advice) -> list[np.void]:
     return []
 
 
-def _check_near_zone(reading: Scan | Cloud, sweeps: list[np.void], footprint: Footprint, advice: Advice) -> None:
+def _check_near_zone(reading: Scan | Cloud, sweeps: list[Sweep], footprint: Footprint, advice: Advice) -> None:
     sweep, least = sweeps[-1], float(sweeps[-1]["range_min"])
     seeing = ~np.isnan(sweep["ranges"][: sweep["count"]])
     if (beyond := _gaps(_ends(sweep, least)[seeing], footprint).max(initial=0.0)) < 0.05:
@@ -88,7 +92,7 @@ def _check_near_zone(reading: Scan | Cloud, sweeps: list[np.void], footprint: Fo
         advice.findings.append(f"{text}, it is assumed, as it states no least range. Set perception.min_range.")
 
 
-def _check_self_hits(reading: Scan | Cloud, sweeps: list[np.void], footprint: Footprint, advice: Advice) -> None:
+def _check_self_hits(reading: Scan | Cloud, sweeps: list[Sweep], footprint: Footprint, advice: Advice) -> None:
     if isinstance(reading, Scan):
         ranges = np.asarray(reading.ranges)
         (beams,) = np.nonzero((ranges >= max(reading.range_min, 1e-3)) & (ranges < reading.range_max))
@@ -106,14 +110,14 @@ def _check_self_hits(reading: Scan | Cloud, sweeps: list[np.void], footprint: Fo
         )
 
 
-def _nearest_hit(sweep: np.void, footprint: Footprint) -> tuple[float, complex]:
+def _nearest_hit(sweep: Sweep, footprint: Footprint) -> tuple[float, complex]:
     ranges = sweep["ranges"][: sweep["count"]]
     hits = _ends(sweep, np.nan_to_num(ranges, posinf=0.0))[np.isfinite(ranges)]
     gaps = _gaps(hits, footprint)
     return (gaps.min(), hits[gaps.argmin()]) if len(hits) else (math.inf, 0j)
 
 
-def _ends(sweep: np.void, ranges: np.ndarray | float) -> np.ndarray:
+def _ends(sweep: Sweep, ranges: np.ndarray | float) -> np.ndarray:
     """x + i y in the base frame, this far along each beam."""
     directions = (sweep["cos"] + 1j * sweep["sin"])[: sweep["count"]]
     return complex(sweep["origin_x"], sweep["origin_y"]) + ranges * directions
@@ -129,5 +133,5 @@ def _wedges(inside: np.ndarray) -> str:
         return "in any direction"
     start = int(inside.argmin())
     edges = np.flatnonzero(np.diff(np.roll(inside, -start), prepend=False, append=False)).reshape(-1, 2) + start
-    runs = [_BEARINGS[(run - [0, 1]) % len(inside)] for run in edges if run[1] - run[0] >= _NARROWEST]
+    runs = [_BEARINGS.take([first, end - 1], mode="wrap") for first, end in edges if end - first >= _NARROWEST]
     return " and ".join(f"from {first} to {last}" for first, last in runs) + " degrees" if runs else ""

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crowdnav_occ.datatypes import Cloud, Scan
+from crowdnav_occ.datatypes import MAX_LIDARS, Cloud, Scan
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.perception.sensing.batching import MAX_LIDARS
 from crowdnav_occ.perception.sensing.messages import reading_from
 from crowdnav_occ.perception.sensing.pose_source import PoseSource, is_base
 from crowdnav_occ.ros.doctor.advice import Advice
@@ -76,7 +75,7 @@ def _candidate(stream: Stream, poses: PoseSource | None) -> _Candidate:
         poses and (stream.frame == poses.base_frame or poses.is_fixed(stream.frame))
     )
     try:
-        place = (0.0, 0.0, 0.0) if derived else poses and poses.base_from(stream.frame, None)[:3]
+        place = (0.0, 0.0, 0.0) if derived else poses.base_from(stream.frame, None)[:3] if poses else None
     except UnusableReading:
         place = None
     return _Candidate(stream, place, derived, 1 if stream.kind == "LaserScan" else 0 if _has_height(stream) else 2)

@@ -233,9 +233,12 @@ class Sensors:
             sweeps = self._intake.read([arrival.reading for arrival in batch], odometry)
         except UnusableReading as fault:
             for arrival in batch:
-                arrival.lidar.fail(fault)
+                arrival.lidar.fail(self._intake.faults.get(arrival.lidar.name, fault))
             self._tick()
             return
+        faults = self._intake.faults
+        for lidar in (arrival.lidar for arrival in batch if arrival.lidar.name in faults):
+            lidar.fail(faults[lidar.name])
         header = Header(stamp=newest.stamp, frame_id=self.odom_frame)
         taken = Reading(header, newest.reading.stamp, sweeps, odometry, newest.heard, newest.arrived)
         for listener in self.on_reading:
