@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed-$(or $(ROS_DISTRO),wheels)
 
-.PHONY: setup demo test lint measure
+.PHONY: setup demo test lint measure nav2-trips
 .DEFAULT_GOAL := setup
 
 setup: $(VENV)/.compiled
@@ -43,6 +43,9 @@ test: lint
 # Latency, CPU, memory and start-up time of the nodes, then a soak with faulty messages.
 measure: setup
 	PYTHONPATH="test:$$PYTHONPATH" $(BIN)/python -m ros.measure $(ARGS)
+
+nav2-trips: setup
+	PYTHONPATH="test:$$PYTHONPATH" $(BIN)/python -m ros.nav2_trips $(ARGS)
 
 # Gazebo gets an environment of its own (3 GB): it does not solve beside torch.
 CROWDNAV_OCC_GAZEBO ?= .venv-gazebo

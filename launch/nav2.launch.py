@@ -16,6 +16,7 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument("robot", default_value="differential", description="a preset's name or a YAML file"),
             DeclareLaunchArgument("keep_out", default_value="", description="a mask's YAML; black is never entered"),
             DeclareLaunchArgument("speed_mask", default_value="", description="a mask's YAML; darker is slower"),
+            DeclareLaunchArgument("planner_only", default_value="false", description="Nav2 only localises and plans"),
             DeclareLaunchArgument("namespace", default_value="", description="the robot's namespace"),
             DeclareLaunchArgument("use_sim_time", default_value="false", description="follow /clock"),
             DeclareLaunchArgument("use_composition", default_value="true", description="Nav2's nodes in one process"),

@@ -24,7 +24,7 @@ jobs:
 
   jazzy:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 60
     container: ros:jazzy
     defaults:
       run:
@@ -36,10 +36,11 @@ jobs:
           apt-get update
           rosdep update
           rosdep install --from-paths . --ignore-src --skip-keys rviz2 -y
-      - name: Build with colcon, then test, launch files included
+      - name: Build with colcon, then test, the launch files and the real Nav2 included
         run: |
           source /opt/ros/jazzy/setup.bash
           make setup
           .venv/bin/python -m colcon build --symlink-install
           source install/setup.bash
+          ros2 pkg prefix nav2_bringup  # or else its tests would skip
           make test

@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     fit.add_argument(
         "--stock", action="store_true", help="the file is Nav2's own, so the robot's shape and limits hold"
     )
+    fit.add_argument("--planner-only", action="store_true", help="Nav2 only localises and plans")
     fit.add_argument("--namespace", default="", help="the robot's")
     for name, meaning in MASKS.items():
         fit.add_argument(f"--{name.replace('_', '-')}", default="", metavar="YAML", help=f"a map file: {meaning}")
@@ -44,7 +45,7 @@ def _fit(args: argparse.Namespace) -> None:
             fitting.describe_robot()
         masks = {name: Path(file).expanduser() for name in MASKS if (file := getattr(args, name))}
         servers = [server for name, file in masks.items() for server in fitting.add_mask(name, file)]
-        fitting.agree(robot_is_named=args.robot != DEFAULT_PRESET)
+        (fitting.agree_on_planning if args.planner_only else fitting.agree)(robot_is_named=args.robot != DEFAULT_PRESET)
     except (ValueError, TypeError) as error:  # such as a word where Nav2 needs a number
         raise InputError(f"{args.params}: {error}") from None
     args.out.mkdir(parents=True, exist_ok=True)
@@ -54,7 +55,7 @@ def _fit(args: argparse.Namespace) -> None:
         "controller_id": fitting.controller_id,
         "global_frame": fitting.nodes["bt_navigator"].get("global_frame", "map"),
         "speed_limit_topic": fitting.nodes["controller_server"].get("speed_limit_topic", "speed_limit"),
-        "mask_servers": {name: fitting.nodes[name] for name in servers},
+        "mask_servers": servers,
         "tf": [fitting.settings.topics.tf, fitting.settings.topics.tf_static],
     }
     (args.out / "fitted.json").write_text(json.dumps(facts), encoding="utf-8")

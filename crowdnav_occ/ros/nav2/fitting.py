@@ -80,6 +80,17 @@ class Fitting:
         robot, stamped = self.settings.robot, self.settings.ros.stamped_commands
         self.notes += command_chain.disagreements(self.nodes, robot, stamped)
 
+    def agree_on_planning(self, robot_is_named: bool) -> None:
+        """For Nav2's planner alone. With no recoveries to clear them, people in its costmap would block the plan."""
+        self._set("ros.nav2_controller", False)
+        self._set("ros.use_planner", True)
+        self._agree_on_shape(robot_is_named)
+        self._take_filters()
+        costmap = self.nodes[GLOBAL_COSTMAP]
+        for layer in costmap.get("plugins", ()):
+            if str(costmap.get(f"{layer}.plugin")).endswith(("ObstacleLayer", "VoxelLayer")):
+                costmap["plugins"] = [each for each in costmap["plugins"] if each != layer]
+
     @property
     def controller_id(self) -> str:
         """Of the controller that is replaced."""
