@@ -23,13 +23,19 @@ from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros import STOCK_FOLLOW_PATH
 from crowdnav_occ.ros.io.endpoints import LATCHED
 from crowdnav_occ.ros.io.outgoing import header_message, path_message, pose_message
+from ros.building import gap_to_box
 from ros.rig import START, STOP, Rig, room
 from ros.stack import CLI, Stack
 
 X, Y = START
 MAP = Transform.planar(X, Y, math.pi / 2)  # so the room runs along the map's -y
 SUCCEEDED, CANCELED, ABORTED = GoalStatus.STATUS_SUCCEEDED, GoalStatus.STATUS_CANCELED, GoalStatus.STATUS_ABORTED
-SETTINGS = "ros.nav2_controller:=true", "ros.fault_patience:=1.5", "ros.costmap_filters:=[keep_out_info, speed_info]"
+SETTINGS = (
+    "ros.nav2_controller:=true",
+    "control.blocked_patience:=3.0",
+    "ros.fault_patience:=1.5",
+    "ros.costmap_filters:=[keep_out_info, speed_info]",
+)
 
 
 def mask(value=0, x=(0, 0), y=(0, 0)):
@@ -244,6 +250,19 @@ def test_it_has_slowed_down_by_the_edge_of_a_slow_zone(nav2):
         speeds[3 < x < 3.6].append(nav2.world.reading()[1].vx)
         nav2.step()
     assert max(speeds[True]) <= 0.301 and max(speeds[False]) > 0.8
+
+
+def test_a_keep_out_across_the_path_is_a_wall(nav2):
+    handle, gaps = nav2.afresh(keep_out=mask(100, x=(2, 3), y=(-0.6, 0.6))).send(nav2.goal((5, 0))), []
+    box = X + 2, Y - 0.6, X + 3, Y + 0.6
+    nav2.run_until(lambda: gaps.append(gap_to_box(*nav2.position, box)) or nav2.status == "arrived")
+    assert nav2.outcome(handle)[0] == SUCCEEDED and min(gaps) > 0.3
+
+
+def test_a_path_does_not_hang_while_the_robot_is_inside_a_keep_out(nav2):
+    nav2.afresh(keep_out=mask(100, x=(-2, 2), y=(-2, 2)))
+    status, _, reason = nav2.outcome(nav2.send(nav2.goal((5, 0))))
+    assert status == ABORTED and "keep-out" in reason
 
 
 def test_when_the_policy_node_is_killed_the_goal_fails_without_a_recovery(nav2):

@@ -84,6 +84,15 @@ def test_a_goal_that_cannot_be_reached_is_aborted_with_the_reason(composed):
         assert status == ABORTED and "unreachable" in reason
 
 
+def test_a_door_that_is_shut_for_a_while_does_not_lose_the_goal(composed):
+    walls = [(-1, -1, 5, -1), (-1, 1, 5, 1), (-1, -1, -1, 1), (2, -1, 2, -0.55), (2, 0.55, 2, 1), (2, -0.55, 2, 0.55)]
+    with errands(composed.begin(room(walls))) as send:
+        errand = send(X + 4, Y)
+        composed.run(8.0)
+        composed.world.episodes["walls"] -= 1
+        assert errand.outcome() == (SUCCEEDED, "")
+
+
 def test_a_path_to_the_goal_of_an_action_does_not_preempt_it(composed):
     paths = composed.create_publisher(Path, "path", 1)
     composed.wait(paths.get_subscription_count)

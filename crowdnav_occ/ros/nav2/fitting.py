@@ -75,6 +75,7 @@ class Fitting:
         self._agree_on_limits()
         self._agree_on_stamps()
         self._take_checkers()
+        self._take_patience()
         self._take_filters()
         self._quicken()
         robot, stamped = self.settings.robot, self.settings.ros.stamped_commands
@@ -144,7 +145,7 @@ class Fitting:
         """The strictest goal checker satisfies them all."""
         server = self.nodes["controller_server"]
         for key, name, least, most in (
-            ("xy_goal_tolerance", "goal_tolerance", 0.1, 2.0),
+            ("xy_goal_tolerance", "goal_tolerance", 0.02, 2.0),
             ("yaw_goal_tolerance", "heading_tolerance", 0.02, 3.2),
         ):
             checkers = server.get("goal_checker_plugins", ["goal_checker"])
@@ -152,6 +153,12 @@ class Fitting:
                 self._set(f"control.{name}", min(max(min(given), least), most))
                 if min(given) < least:
                     self.notes.append(f"{key} {min(given):g} is finer than the policy's least, {least:g}")
+
+    def _take_patience(self) -> None:
+        """Nav2's recoveries should start as soon as they would have."""
+        server = self.nodes["controller_server"]
+        checker = (server.get("progress_checker_plugins") or ["progress_checker"])[0]
+        self._set("control.blocked_patience", float(server.get(f"{checker}.movement_time_allowance", 10.0)))
 
     def _take_filters(self) -> None:
         topics = set(self.settings.ros.costmap_filters)

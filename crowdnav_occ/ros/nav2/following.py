@@ -20,6 +20,7 @@ SERVER_PATIENCE = 1.0  # s of wall time; the server is silent while it reads a l
 _ERROR_CODES: dict[str | None, ErrorCode] = {
     Status.ARRIVED.value: ErrorCode.NONE,
     Status.UNREACHABLE.value: ErrorCode.NO_VALID_CONTROL,
+    Status.STUCK.value: ErrorCode.FAILED_TO_MAKE_PROGRESS,
 }
 
 

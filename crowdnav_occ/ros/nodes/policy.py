@@ -62,7 +62,7 @@ class PolicyNode(ManagedNode):
         subscribe(self, Bool, "emergency_stop", self._take_emergency, LATCHED)
         subscribe(self, Bool, "emergency_stop", self._take_emergency)
         if settings.ros.nav2_controller:
-            Following(self, sensors, self._goals, self._fault, settings.ros.fault_patience)
+            Following(self, sensors, self._goals, self._stall, settings.ros.fault_patience)
         else:
             self._open_for_goals()
         self.add_on_set_parameters_callback(self._take_parameters)
@@ -89,11 +89,13 @@ class PolicyNode(ManagedNode):
         hold = self._reason_to_hold()
         engaged = self._goals.current is not None
         goal, path = self._goals.locate() if engaged and not hold else (None, None)
+        keep_out = None
         if goal:
+            keep_out = self._zones.keep_out()
             self._navigator.speed_cap = min(self._speed_cap, self._zones.speed_limit())
         age = self.get_clock().now().nanoseconds / 1e9 - reading.sweeps["stamp"][0]
         decision = self._navigator.decide(
-            reading.sweeps, reading.odometry, inputs.forecasts, inputs.latents, goal, path, age
+            reading.sweeps, reading.odometry, inputs.forecasts, inputs.latents, goal, path, age, keep_out=keep_out
         )
         command, guarded, status = decision.command, decision.guarded, decision.status
         if goal is None:
@@ -102,7 +104,7 @@ class PolicyNode(ManagedNode):
             self._decision = decision
             self._base.send(command, engaged)
             self._monitor.count_step(time.perf_counter() - reading.arrived, guarded)
-            if status in (Status.ARRIVED, Status.UNREACHABLE):
+            if isinstance(status, Status) and status.ends_goal:
                 self._goals.end(str(status), reached=status == Status.ARRIVED)
                 self._stand(None)
             else:
@@ -129,6 +131,11 @@ class PolicyNode(ManagedNode):
         if not self.active:
             return "the policy node is not active"
         return next((fault for check in self._faults if (fault := check())), None)
+
+    def _stall(self) -> str | None:
+        """A fault, or a stop that the local planner would keep up for ever. A speed cap of zero is meant to."""
+        status = str(self._decision.status) if self._decision and self._speed_cap else ""
+        return self._fault() or (status.removeprefix("stopped: ") if status.startswith("stopped: ") else None)
 
     def _lag(self) -> str | None:
         """A command is as old as the reading that it answers, however lately it was worked out."""

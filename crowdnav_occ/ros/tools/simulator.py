@@ -17,7 +17,8 @@ from crowdnav_occ.sim.world import World
 BASE_TIMEOUT = 0.5  # s without a command before the wheels stop, as on a real base
 LIDAR_HEIGHT = 0.2  # m
 GOAL_PERIOD = 0.5  # s between sendings of the scene's goal, until the robot sets off
-_UNDER_WAY = [status for status in Status if status not in (Status.ARRIVED, Status.UNREACHABLE, Status.NO_GOAL)]
+_UNDER_WAY = [status for status in Status if not status.ends_goal and status != Status.NO_GOAL]
+_ENDINGS = [status for status in Status if status.ends_goal]
 
 
 class Simulator(Feed):
@@ -68,7 +69,7 @@ class Simulator(Feed):
         episode = self._world.episodes[0]
         touching = bool(min(episode["person_gap"], episode["obstacle_gap"]) < 0)
         self.contacts, self._touching = self.contacts + (touching and not self._touching), touching
-        ended = self.status in (Status.ARRIVED, Status.UNREACHABLE) or episode["time"] > episode["time_limit"]
+        ended = self.status in _ENDINGS or episode["time"] > episode["time_limit"]
         if ended and self.verdict is None:
             self.arrived = self.status == Status.ARRIVED
             outcome = "reached the goal" if self.arrived else f"did not reach the goal ({self.status})"
