@@ -32,6 +32,7 @@ class Actors(ABC):
 
     def __init__(self, world: World, planner: LocalPlanner, reward: Reward) -> None:
         self.world, self.planner, self.reward = world, planner, reward
+        self.commands = np.zeros((len(world.bases), 3))  # the last that were chosen
         self._viewpoints = world.bases  # whose frames the planner's records are in
 
     @abstractmethod
@@ -40,8 +41,11 @@ class Actors(ABC):
     def choose(self, manoeuvres: np.ndarray, scores: np.ndarray | None = None) -> None:
         """Take indices into `MANOEUVRES`. The guard reads `scores`."""
         aims = self._aims()
-        self._commands = self.planner.guard(self.planner.steer(MANOEUVRES[manoeuvres]), scores)
-        self._change = np.abs(self._aims() - aims)
+        commands = self.planner.guard(self.planner.steer(MANOEUVRES[manoeuvres]), scores)
+        self._commit(commands, np.abs(self._aims() - aims))
+
+    def _commit(self, commands: np.ndarray, change: np.ndarray) -> None:
+        self.commands, self._change = commands, change
         goals, bases = self.planner.goals, self._viewpoints
         sub_goals = goals["sub_goal_x"] + 1j * goals["sub_goal_y"]
         self._sub_goals = bases["x"] + 1j * bases["y"] + sub_goals * np.exp(1j * bases["yaw"])
@@ -49,7 +53,7 @@ class Actors(ABC):
     def step(self) -> tuple[np.ndarray, np.ndarray]:
         """Each robot's reward and `Outcome`."""
         before = self._to_go()
-        self._move(self._commands)
+        self._move(self.commands)
         ending = (self.world.episodes[name].copy() for name in ("outcome", "period", "person_gap", "obstacle_gap"))
         objections, holonomic = self.planner.verdicts["objection"], self.planner.states["limits"]["holonomic"]
         guarded = (objections == Objection.OBSTACLE) | (objections == Objection.PERSON)
@@ -89,8 +93,14 @@ class Task(Actors):
         self.fleet.plan()
         return Inputs(*self.planner.observe(), self.fleet.pipeline.latents)
 
+    def drive(self, velocities: np.ndarray) -> None:
+        """In place of `choose`: (robots, 3) of vx, vy and wz."""
+        commands = self.fleet.guard(velocities)
+        self._commit(commands, np.hypot(*(commands - self.commands)[:, :2].T) / self.world.limits["max_speed"])
+
     def reset(self, rows: np.ndarray, seeds: Sequence[int] | None = None) -> None:
         self.fleet.reset(rows, seeds)
+        self.commands[rows] = 0.0
 
     def _move(self, commands: np.ndarray) -> None:
         self.world.step(commands)

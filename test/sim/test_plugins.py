@@ -140,3 +140,11 @@ def test_a_faulty_plug_in_gets_one_line(tmp_path, monkeypatch, capsys, options, 
 def test_an_unknown_reward_lists_the_others():
     with pytest.raises(InputError, match="reward: it should be lost_time, paper, or your own"):
         Task(Scenario(), 1, 0, "papr")
+
+
+def test_a_task_takes_velocities_within_the_robots_limits():
+    task = Task(Scenario(place="plaza", people=0), 2, 0, lambda step: step.change)
+    task.observe()
+    task.drive(np.array([[9.0, 1.0, 0.0], [0.25, 0.0, -9.0]]))
+    assert task.commands == pytest.approx(np.array([[1, 0, 0], [0.25, 0, -2]]))
+    assert task.step()[0] == pytest.approx([1, 0.25])
