@@ -18,6 +18,7 @@ from ros.rig import MOUNT, START, STOP, Rig, room
 from ros.stack import Stack
 
 X, Y = START
+OPEN_HALL = "perception.trust_no_return:=true"  # its far end is out of range
 FOOTPRINT = "[[0.25, 0.15], [-0.25, 0.15], [-0.25, -0.15], [0.25, -0.15]]"
 
 
@@ -48,7 +49,7 @@ def test_it_steps_once_for_all_lidars_and_drives_on_while_one_lives(ros, tmp_pat
     (robot := tmp_path / "robot.yaml").write_text(
         "preset: differential" if layout == "one topic" else "ros: {lidar: both}\ntopics: {scan: [scan, back/scan]}"
     )
-    with Stack(f"robot.footprint:='{FOOTPRINT}'", robot=robot) as stack, Rig(stack) as rig:
+    with Stack(OPEN_HALL, f"robot.footprint:='{FOOTPRINT}'", robot=robot) as stack, Rig(stack) as rig:
         rear_scans = rig.scans if layout == "one topic" else rig.create_publisher(LaserScan, "back/scan", 1)
         rear_name = f"rear on {stack.namespace}/scan" if layout == "one topic" else f"{stack.namespace}/back/scan"
         rig.publish_mount(MOUNT @ Transform.planar(0, 0, math.pi), "rear")
@@ -80,7 +81,7 @@ def test_odometry_of_a_sensor_that_faces_backwards_and_a_goal_fixed_to_odom(ros)
         rig.odometry.publish(message)
 
     imu = Transform.planar(0.2, 0.1, math.pi)
-    with Stack() as stack, Rig(stack) as rig:
+    with Stack(OPEN_HALL) as stack, Rig(stack) as rig:
         rig.publish_mount(imu, "imu")
         rig.publish_odometry = publish_odometry
         dock = transform_message(header_message(0.0, "odom"), "dock", Transform.planar(X + 3, Y - 1, math.pi / 2))
