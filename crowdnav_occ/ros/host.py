@@ -12,6 +12,7 @@ from rclpy.parameter import Parameter
 
 from crowdnav_occ.ros import NODES
 from crowdnav_occ.ros.io.wiring import Wiring
+from crowdnav_occ.ros.nodes.warm_up import load_numba_without_blas, warm_up_sweeps
 from crowdnav_occ.ros.parameters import adopt_overrides
 from crowdnav_occ.settings import Settings
 
@@ -19,12 +20,15 @@ from crowdnav_occ.settings import Settings
 def start_nodes(names: Collection[str], settings: Settings) -> dict[str, Node]:
     """Created, with their models loaded and warm, but not yet spinning."""
     torch.set_num_threads(1)  # the networks are so small that more threads only add waiting
+    load_numba_without_blas()
     owner = next(name for name in ("policy", *NODES) if name in names)  # of the sensors, if any are needed
     nodes = {name: _create(name, name == owner) for name in NODES if name in names}
     wiring = Wiring(adopt_overrides(nodes, settings), names, nodes[owner])
     for node in nodes.values():
         node.start(wiring)
-    if owner != "policy":
+    if owner == "policy":  # it takes in the readings even where no other node is here to warm that up
+        list(warm_up_sweeps(wiring.settings))
+    else:
         _log_faults(wiring, has_sensors=owner != "predictor")
     return nodes
 

@@ -1,7 +1,9 @@
 """A second of made-up readings. Running each stage on them compiles its kernels before the robot can move."""
 
 import math
+import sys
 from collections.abc import Iterator
+from importlib import import_module
 
 import numpy as np
 
@@ -15,6 +17,16 @@ _ODOMETRY = Odometry(0.0, 0.0, 0.0, vx=0.2)
 _BEAMS = 360
 
 
+def load_numba_without_blas() -> None:
+    """Numba imports SciPy's linear algebra only to see whether it is there. No kernel uses it, and it takes 12 MB."""
+    if "scipy.linalg" not in sys.modules:
+        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]  # which makes importing it fail
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            del sys.modules["scipy.linalg"]
+
+
 def warm_up_sweeps(settings: Settings) -> Iterator[np.ndarray]:
     """A round room in which something walks up to the robot."""
     intake, angles = Intake(Robot(), settings.perception), np.arange(_BEAMS) * math.tau / _BEAMS - math.pi
@@ -22,11 +34,13 @@ def warm_up_sweeps(settings: Settings) -> Iterator[np.ndarray]:
     for step in range(10):
         stamp, distance = step / 10, 1.25 - step / 10
         ranges = np.where(abs(angles) < 0.2 / distance, distance, 4.0).astype(np.float32)
-        if settings.ros.lidar == "scan" or (settings.ros.lidar == "either" and step % 2):
-            yield intake.read(Scan(stamp, ranges, -math.pi, math.tau / _BEAMS, 0.05, 8.0), _ODOMETRY)
-        else:
-            points = np.stack([ranges * np.cos(angles), ranges * np.sin(angles), np.full(_BEAMS, height)], axis=1)
-            yield intake.read(Cloud(stamp, points.astype(np.float32)), _ODOMETRY)
+        points = np.stack([ranges * np.cos(angles), ranges * np.sin(angles), np.full(_BEAMS, height)], axis=1)
+        times = np.linspace(0, 0.05, _BEAMS, dtype=np.float32) if step % 2 else None  # with and without deskewing
+        readings: dict[str, Scan | Cloud] = {
+            "scan": Scan(stamp, ranges, -math.pi, math.tau / _BEAMS, 0.05, 8.0, step % 2 * 1e-4, name="scan"),
+            "points": Cloud(stamp, points.astype(np.float32), times, name="points"),
+        }
+        yield intake.read([readings[kind] for kind in sorted(set(settings.lidar_topics.values()))], _ODOMETRY)
 
 
 def warm_up_tracks() -> np.ndarray:
