@@ -66,7 +66,16 @@ setup(
     ],
     # launch_testing's plugin, which comes with ROS, refuses pytest 9.
     extras_require={
-        "test": ["hypothesis", "motmetrics", "mypy>=1.15", "psutil", "pytest>=8,<9", "ruff", "selenium>=4.20"]
+        "test": [
+            "hypothesis",
+            "motmetrics",
+            "mypy>=1.15",
+            "psutil",
+            "pytest>=8,<9",
+            "ruff",
+            "selenium>=4.20",
+            "stable-baselines3>=2.4",
+        ]
     },
     entry_points={"console_scripts": [f"crowdnav-occ = {NAME}.cli:main"]},
     zip_safe=False,

@@ -105,6 +105,25 @@ def test_without_odometry_people_are_in_the_robots_frame(bag, tmp_path):
     assert min(math.dist((at.real, at.imag), person) for person in made.people_at(3.0)) < 0.25
 
 
+def test_two_lidars_are_both_used_and_the_one_at_fault_is_named(tmp_path):
+    def half(time, rear):
+        kind, scan = made.scan(time, frame="rear" if rear else "laser")
+        ranges = np.full(360, np.nan, np.float32) if rear and time == 1.0 else scan["ranges"][360 * rear :][:360]
+        return kind, scan | {"ranges": ranges, "angle_min": -math.pi * (not rear)}
+
+    x, y, z, _, _, yaw = made.MOUNT
+    entries = [entry for entry in made.drive(3) if entry[1] != "/scan"]
+    entries += [(0.0, "/tf_static", made.transform(0.0, "base_link", "rear", x, y, yaw, z))]
+    entries += made.every(0.1, 3, "/front", lambda time: half(time, False))
+    entries += made.every(0.1, 2, "/rear", lambda time: half(time, True))
+    summary = replay(made.write_bag(tmp_path / "bag", entries), tmp_path)
+    assert (summary["topics"]["lidars"], summary["most_people_at_once"]) == (["/front", "/rear"], 2)
+    assert [(round(fault["first"], 3), "/rear" in fault["message"]) for fault in summary["faults"]] == [
+        (1.0, True),
+        (1.9, True),
+    ]
+
+
 def test_a_failed_run_leaves_the_earlier_outputs_whole(bag, out, tmp_path, monkeypatch, capsys):
     def full_disk(*_):
         raise OSError("No space left on device")

@@ -133,9 +133,18 @@ class Replay:
             decision = self._navigator.step(moment.readings, moment.odometry, goal)
             latency = (time.perf_counter() - began) * 1e3
             if frame := Frame.of(self._navigator, decision, moment.time, goal, recorded=moment.command):
+                self._note_refused(moment)
                 yield moment, people, frame, decision, latency
             else:
                 self.recording.faults.add(decision.status, moment.time)
+
+    def _note_refused(self, moment: Moment) -> None:
+        """One of several lidars gave a reading that could not be used, and the others carried the step."""
+        refused = self._navigator.intake.faults
+        for reading in moment.readings:
+            if reading.name in refused:
+                when = moment.time + reading.stamp - moment.reading.stamp
+                self.recording.faults.add(f"{refused[reading.name]} ({reading.name})", when)
 
     def _write_people(self, file: TextIO, frame: Frame, decision: Decision) -> None:
         if not decision.people:
