@@ -37,6 +37,7 @@ class Launch:
 
     @property
     def log(self):
+        assert all(process.poll() is None for process in self._processes), self._log.read_text()
         return self._log.read_text()
 
     def process(self, word):
@@ -56,6 +57,7 @@ class Launch:
                 process.wait(20)
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+        self._processes.clear()
 
 
 def pose(x, y, yaw=0.0):
