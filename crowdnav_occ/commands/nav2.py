@@ -64,20 +64,13 @@ def _fit(args: argparse.Namespace) -> None:
 
 def _serve(args: argparse.Namespace) -> None:
     with ros_session(args.ros_args) as is_interrupted:
-        from rclpy.executors import SingleThreadedExecutor
+        from crowdnav_occ.ros.spinning import spin_until
 
         try:
             from crowdnav_occ.ros.nav2.controller import ControllerNode
         except ImportError as error:
             raise InputError(f"it needs the nav2_msgs package: {error}") from None
 
-        node, executor = ControllerNode(args.controller_id), SingleThreadedExecutor()
-        executor.add_node(node)
+        node = ControllerNode(args.controller_id)
         node.get_logger().info("ready: follow_path")
-        try:
-            while not is_interrupted():
-                executor.spin_once()
-        finally:
-            node.close()
-            for _ in range(10):  # so that Nav2 hears how its goal ended
-                executor.spin_once(timeout_sec=0.01)
+        spin_until(is_interrupted, node, last_word=node.close)

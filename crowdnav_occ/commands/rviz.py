@@ -4,7 +4,6 @@ import argparse
 import shutil
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -12,9 +11,6 @@ from ruamel.yaml import YAML
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.ros.process import add_robot_argument, add_ros_arguments, prepare_ros, ros_session
 from crowdnav_occ.ros.tools.view import VIEW, fitted_view
-
-_DISCOVERY = 10.0  # s to wait for odometry, which names the frames
-_SETTLING = 1.5  # s more for TF and a map
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,16 +32,12 @@ def run(args: argparse.Namespace) -> int:
         ros_session(args.ros_args, settings.topics, args.sandbox) as is_interrupted,
         tempfile.TemporaryDirectory() as folder,
     ):
-        from rclpy.executors import SingleThreadedExecutor
-
+        from crowdnav_occ.ros.spinning import spin_until
         from crowdnav_occ.ros.tools.viewer import Viewer
 
-        viewer, executor = Viewer(settings.robot.lidar_mount), SingleThreadedExecutor()
-        executor.add_node(viewer)
-        deadline = time.monotonic() + (0 if args.sandbox else _DISCOVERY)  # a sandbox's frames are always the same
-        while time.monotonic() < deadline:
-            executor.spin_once()
-            deadline = min(deadline, time.monotonic() + _SETTLING) if viewer.odometry else deadline
+        viewer = Viewer(settings.robot.lidar_mount)
+        if not args.sandbox:  # whose frames are always the same
+            viewer.survey()
         odom, base = viewer.frames
         if not (viewer.odometry or args.sandbox):
             viewer.get_logger().warning(
@@ -57,8 +49,7 @@ def run(args: argparse.Namespace) -> int:
         arguments = prepare_ros([*rules, *args.ros_args], settings.topics, args.sandbox)
         with subprocess.Popen([program, "-d", file, *arguments]) as rviz:
             try:
-                while rviz.poll() is None and not is_interrupted():
-                    executor.spin_once()
+                spin_until(lambda: rviz.poll() is not None or is_interrupted(), viewer)
             finally:
                 rviz.terminate()
         return int(rviz.returncode != 0 and not is_interrupted())

@@ -6,7 +6,6 @@ from importlib import import_module
 
 import torch
 from rclpy.clock import Clock, ClockType
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
@@ -14,6 +13,7 @@ from crowdnav_occ.ros import NODES
 from crowdnav_occ.ros.io.wiring import Wiring
 from crowdnav_occ.ros.nodes.warm_up import load_numba_without_blas, warm_up_sweeps
 from crowdnav_occ.ros.parameters import adopt_overrides
+from crowdnav_occ.ros.spinning import spin_until
 from crowdnav_occ.settings import Settings
 
 
@@ -35,19 +35,9 @@ def start_nodes(names: Collection[str], settings: Settings) -> dict[str, Node]:
 
 def spin(nodes: dict[str, Node], is_interrupted: Callable[[], bool]) -> None:
     """Until a signal or an exception; either way the robot is told to stop."""
-    executor = SingleThreadedExecutor()
-    for node in nodes.values():
-        executor.add_node(node)
     gc.freeze()  # a full collection of torch's and Numba's objects would stall a command for 100 ms
     next(iter(nodes.values())).get_logger().info(f"ready: {', '.join(nodes)}")
-    try:
-        while not is_interrupted():
-            executor.spin_once()
-    finally:
-        if "policy" in nodes:
-            nodes["policy"].close()
-            for _ in range(10):  # so that an action's client hears how its goal ended
-                executor.spin_once(timeout_sec=0.01)
+    spin_until(is_interrupted, *nodes.values(), last_word=nodes["policy"].close if "policy" in nodes else None)
 
 
 def _create(name: str, keeps_time: bool) -> Node:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry as OdometryMessage
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import LaserScan, PointCloud2
 from std_msgs.msg import String
@@ -17,6 +16,7 @@ from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros.io.endpoints import LATCHED, RELIABLE, subscribe
 from crowdnav_occ.ros.io.outgoing import header_message, odometry_message, scan_message, stamped_pose, transform_message
 from crowdnav_occ.ros.io.records import records_message
+from crowdnav_occ.ros.spinning import spin_until
 
 ODOM, BASE, LIDAR = "odom", "base_link", "lidar"
 _XYZ = np.dtype([(axis, "f4") for axis in "xyz"])
@@ -38,13 +38,7 @@ class Feed(Node):
         subscribe(self, String, "crowdnav/status", self.take_status, LATCHED)
 
     def spin_until(self, condition: Callable[[], object], *others: Node) -> None:
-        executor = SingleThreadedExecutor()
-        for node in (self, *others):
-            executor.add_node(node)
-        while not condition():
-            executor.spin_once()
-        for node in (self, *others):
-            executor.remove_node(node)
+        spin_until(condition, self, *others)
 
     def take_status(self, message: String) -> None:
         self.status = message.data

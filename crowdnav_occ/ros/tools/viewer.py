@@ -21,12 +21,13 @@ from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros.io.endpoints import LATCHED, RELIABLE, STATIC_TRANSFORMS, TRANSFORMS, Mailbox, subscribe
 from crowdnav_occ.ros.io.markers import FAULT, Sketch
 from crowdnav_occ.ros.io.outgoing import header_message, transform_message
+from crowdnav_occ.ros.spinning import spin_until
 from crowdnav_occ.ros.tools.view import VIEW
 
 SILENCE = 2.5  # s after which what a node last said is taken down
 LIKELY = 50  # percent
 _CYAN = 99  # in RViz's costmap colours, where 0 is clear and everything between is a shade of purple
-_PERIOD = 0.05  # s
+_PERIOD, _DISCOVERY, _SETTLING = 0.05, 10.0, 1.5  # s
 
 
 class Viewer(Node):
@@ -64,6 +65,13 @@ class Viewer(Node):
         if self.odometry is None:
             return "odom", "base_link"
         return frame_of(self.odometry) or "odom", self.odometry.child_frame_id.lstrip("/") or "base_link"
+
+    def survey(self) -> None:
+        """Listen for odometry, which names the frames, and then a little longer for TF and a map."""
+        deadline = time.monotonic() + _DISCOVERY
+        spin_until(lambda: self.odometry or time.monotonic() > deadline, self)
+        deadline = time.monotonic() + _SETTLING
+        spin_until(lambda: time.monotonic() > deadline, self)
 
     def complete_tf(self) -> bool:
         """If TF lacks the base or the lidar, copy it with them added to a topic that only RViz reads, and say so."""
