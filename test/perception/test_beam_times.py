@@ -73,14 +73,26 @@ def test_the_times_of_a_clouds_points(name, kind, stated, expected):
     assert times is None if expected is None else times == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize("roll", [0.0, math.pi])
+def weaving(time):
+    return np.sin(1.5 * time)
+
+
+def jerking(time):
+    """From rest to 1.7 rad/s and back at once, and between two scans."""
+    return 1.7 * np.interp(time, [0.55, 1.2, 1.85, 2.4], [0, 0.65, 0.65, 0.1])
+
+
+@pytest.mark.parametrize(("yaw", "roll"), [(weaving, 0.0), (weaving, math.pi), (jerking, 0.0)])
 @pytest.mark.parametrize(("first", "last"), [(0, 0.1), (-0.1, 0), (0.1, 0), (0, -0.1), (0, 0)])
-def test_turning_shows_in_which_order_the_beams_were_measured(first, last, roll):
+def test_turning_shows_in_which_order_the_beams_were_measured(first, last, yaw, roll):
+    def pose_at(time):
+        return Odometry(37, -12, yaw(time), wz=(yaw(time + 0.02) - yaw(time - 0.02)) / 0.04)
+
     rng, order, angles = np.random.default_rng(0), BeamOrder(), np.linspace(-math.pi, math.pi, BEAMS)
     stated = Scan(0, (), -math.pi, angles[1] - angles[0], 0.1, 20, 0.1 / (BEAMS - 1), mount=(0, 0, 0.2, roll, 0, 1.5))
     for stamp in np.arange(30) / 10:
-        bearings = np.sin(1.5 * (stamp + np.linspace(first, last, BEAMS))) + 1.5 + math.cos(roll) * angles
+        bearings = yaw(stamp + np.linspace(first, last, BEAMS)) + 1.5 + math.cos(roll) * angles
         ranges = np.minimum(abs(5 / np.cos(bearings)), abs(2 / np.sin(bearings))) + rng.normal(0, 0.01, BEAMS)
-        odometry = Odometry(37, -12, math.sin(1.5 * stamp), wz=1.5 * math.cos(1.5 * stamp))
-        scan = order.corrected(replace(stated, stamp=stamp, ranges=ranges), odometry)
+        scan = order.corrected(replace(stated, stamp=stamp, ranges=ranges), stamp, pose_at)
+        assert (first, last) != (0, 0.1) or scan.time_increment == stated.time_increment  # a true word is never doubted
     assert (scan.time_offset, scan.time_offset + scan.time_increment * (BEAMS - 1)) == pytest.approx((first, last))

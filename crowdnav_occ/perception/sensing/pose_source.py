@@ -129,7 +129,7 @@ class PoseSource:
             self.lidar_frames.add(frame)
             reading = replace(reading, mount=self.mount(frame, stamp))
             if isinstance(reading, Scan) and reading.time_increment > 0 and self.odom_frame:
-                return self._beam_orders[reading.name].corrected(reading, self.odometry(stamp))
+                return self._beam_orders[reading.name].corrected(reading, stamp, self.odometry)
             return reading
         if isinstance(reading, Scan):
             raise UnusableReading(f"the scan is in the frame {frame!r}, which does not move with the robot")
