@@ -10,6 +10,7 @@ import made_bags as made
 import numpy as np
 import pytest
 
+from crowdnav_occ.bags import faults
 from crowdnav_occ.cli import main
 from crowdnav_occ.evaluation.replay import report
 
@@ -122,6 +123,15 @@ def test_two_lidars_are_both_used_and_the_one_at_fault_is_named(tmp_path):
         (1.0, True),
         (1.9, True),
     ]
+
+
+def test_faults_past_the_limit_of_spells_are_still_on_the_timeline(tmp_path, monkeypatch):
+    monkeypatch.setattr(faults, "MAX_SPELLS", 1)
+    blind = made.every(
+        1.2, 3.6, "/scan", lambda time: made.scan(time + 0.05, ranges=np.full(720, np.nan, np.float32)), 0.05
+    )
+    assert replay(made.write_bag(tmp_path / "bag", made.drive(3) + blind), tmp_path)["events"]["fault"] == 2
+    assert '"start":0.05,"end":2.45' in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_failed_run_leaves_the_earlier_outputs_whole(bag, out, tmp_path, monkeypatch, capsys):

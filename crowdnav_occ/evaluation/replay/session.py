@@ -181,6 +181,9 @@ class Replay:
         events = self.playback.events
         self._approaches.mark(events)
         for fault in self.recording.faults.kinds.values():
+            if (rest := fault.spells[-1][1]) < fault.last:
+                text = f"Too often to mark each time: {fault.message}"
+                events.keep(Event("fault", text, start=rest, end=fault.last, time=rest))
             for first, last in fault.spells:
                 text = fault.message if first == fault.first else f"Again, as at {fault.first:.1f} s: {fault.message}"
                 events.keep(Event("fault", text, start=first, end=last, time=first))
