@@ -30,6 +30,12 @@ def test_lidars_of_one_rate_share_each_step_and_wait_little(phases):
     assert all(len(batch) == len(phases) and now - batch[0][2] < 0.051 for now, batch in taken)
 
 
+@pytest.mark.parametrize("earlier", [0.0, 0.02])
+def test_a_lidar_that_reports_second_with_no_newer_stamp_is_not_left_a_period_behind(earlier):
+    for _, batch in steps([(0.1, earlier, 0.0, 9), (0.1, 0.0, earlier + 0.001, 9)])[5:]:
+        assert batch[1][1] - batch[0][1] == pytest.approx(earlier)
+
+
 def test_the_fastest_living_lidar_sets_the_pace():
     times = np.array([now for now, _ in steps([(0.025, 0.0, 0.0, 2), (0.1, 0.01, 0.0, 9)])])
     assert np.sum((times >= 1) & (times < 2)) == 40 and np.sum(times >= 3) == 10

@@ -40,12 +40,13 @@ class Batcher(Generic[Item]):
 
     def take(self, now: float) -> list[Item]:
         """The next step's readings, the newest last; none if it is not due."""
-        if not self._waiting or max(self._stamps[lidar] for lidar in self._waiting) <= self._newest:
+        # The others have missed their step, and only go along with the next unless a newer reading is about to come.
+        if not (fresh := [lidar for lidar in self._waiting if self._stamps[lidar] > self._newest]):
             return []
-        deadline = min(self._paces[lidar].last + _PATIENCE * self._paces[lidar].period for lidar in self._waiting)
+        deadline = min(self._paces[lidar].last + _PATIENCE * self._paces[lidar].period for lidar in fresh)
         for lidar, pace in self._paces.items():
             due = pace.last + pace.period
-            if lidar not in self._waiting and due <= deadline and now < min(deadline, due + _OVERDUE * pace.period):
+            if lidar not in fresh and due <= deadline and now < min(deadline, due + _OVERDUE * pace.period):
                 return []
         order = sorted(self._waiting, key=self._stamps.__getitem__)
         self._newest = self._stamps[order[-1]]
