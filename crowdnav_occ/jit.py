@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,7 +17,7 @@ Record = Any  # one element of a structured array, whose fields a kernel reads a
 
 # Lets loops vectorise while NaN and infinity keep their meaning, which ranges rely on.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parent
 
 
@@ -30,19 +30,46 @@ def _fingerprint(source: Path) -> str:
     return hashlib.sha1("".join([text, *map(_fingerprint, filter(Path.exists, imported))]).encode()).hexdigest()[:16]
 
 
+class _Kernel:
+    """A function that is compiled on first use, from Python or from another kernel.
+
+    Most are only ever called by other kernels, and are then compiled without the code that takes Python's objects,
+    which is the larger part. The cache holds those that Python calls, each with all that it calls in turn.
+    """
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        self.py_func, self._options = function, _OPTIONS | options
+        update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._for_python(*arguments)
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        self._for_kernels = numba.njit(no_cpython_wrapper=True, **self._options)(self.py_func)  # its type holds it weakly
+        return numba.typeof(self._for_kernels)
+
+    @cached_property
+    def _for_python(self) -> Callable[..., Any]:
+        # Numba keys its cache on one file, so it would keep a kernel whose callee in another file has changed.
+        configured, folder = numba.config.CACHE_DIR, _folder(self.py_func)  # type: ignore[attr-defined]
+        numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
+        try:
+            return numba.njit(cache=True, **self._options)(self.py_func)
+        except RuntimeError:  # Numba's way to say that it can write nowhere
+            message = f"{folder.parent} cannot be written: set NUMBA_CACHE_DIR to a folder for the kernels"
+            raise InputError(message) from None
+        finally:
+            numba.config.CACHE_DIR = configured  # type: ignore[attr-defined]
+
+
+def _folder(function: Callable[..., Any]) -> Path:
+    root = numba.config.CACHE_DIR or user_cache_path("crowdnav_occ")  # type: ignore[attr-defined]
+    return Path(root) / _fingerprint(Path(function.__code__.co_filename))
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    # Numba keys its cache on one file, so it would keep a kernel whose callee in another file has changed.
-    configured = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    folder = Path(configured or user_cache_path("crowdnav_occ")) / _fingerprint(Path(function.__code__.co_filename))
-    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
-    try:
-        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
-    except RuntimeError:  # Numba's way to say that it can write nowhere
-        raise InputError(
-            f"{folder.parent} cannot be written: set NUMBA_CACHE_DIR to a folder for the kernels"
-        ) from None
-    finally:
-        numba.config.CACHE_DIR = configured  # type: ignore[attr-defined]
+    return cast(Function, _Kernel(function, **options))
 
 
 def kernel(function: Function) -> Function:

@@ -18,14 +18,14 @@ from crowdnav_occ.jit import finite_inline_kernel, finite_kernel
 from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 
 # Of the manoeuvre held throughout. The spans give, for each step, the row that keeps its closeness.
-_PEOPLE_SPANS = (0, 1, 2, 2, 3, 3, 4, 4, 4, 5, 5, 5)
-_OBSTACLE_SPANS = (6, 6, 7, 7, 8, 8, 8)
+_PEOPLE_SPANS = np.array((0, 1, 2, 2, 3, 3, 4, 4, 4, 5, 5, 5))
+_OBSTACLE_SPANS = np.array((6, 6, 7, 7, 8, 8, 8))
 _CROWDING, _EARLY_PROGRESS, _LATE_PROGRESS, _CHANGE, _SHARE, HELD_FEATURES = range(9, 15)
 
 # Of the detour, which holds it for a second and then heads on. Rows count from the detour's first.
 _DETOUR = HELD_FEATURES + COST_FEATURES
-_DETOUR_PEOPLE_SPANS = (0, 0, 1, 1, 1, 2, 2, 2)
-_DETOUR_OBSTACLE_SPANS = (3, 3, 4, 4, 4)
+_DETOUR_PEOPLE_SPANS = np.array((0, 0, 1, 1, 1, 2, 2, 2))
+_DETOUR_OBSTACLE_SPANS = np.array((3, 3, 4, 4, 4))
 _DETOUR_CROWDING, _DETOUR_PROGRESS, _DETOUR_FEATURES = range(5, 8)
 _DETOUR_STEPS = FUTURE_STEPS - len(_DETOUR_PEOPLE_SPANS)
 
@@ -70,7 +70,7 @@ def _gap(envelope: Envelope, paths: Paths, step: int, k: int, x: np.float32, y: 
 
 @finite_kernel
 def _people_outlook(
-    out: np.ndarray, state: RobotState, scene: Scene, paths: Paths, first: int, spans: tuple[int, ...], crowding: int
+    out: np.ndarray, state: RobotState, scene: Scene, paths: Paths, first: int, spans: np.ndarray, crowding: int
 ) -> None:
     limits, envelope, round_body = (
         state.limits,
@@ -106,7 +106,7 @@ def _people_outlook(
 
 @finite_kernel
 def _obstacle_outlook(
-    out: np.ndarray, state: RobotState, scene: Scene, paths: Paths, first: int, spans: tuple[int, ...]
+    out: np.ndarray, state: RobotState, scene: Scene, paths: Paths, first: int, spans: np.ndarray
 ) -> None:
     if scene.obstacles == 0:
         return
