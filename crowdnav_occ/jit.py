@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import models, register_model
 from platformdirs import user_cache_path
 
 from crowdnav_occ.errors import InputError
@@ -30,11 +31,21 @@ def _fingerprint(source: Path) -> str:
     return hashlib.sha1("".join([text, *map(_fingerprint, filter(Path.exists, imported))]).encode()).hexdigest()[:16]
 
 
+class _ForAnyConstants(numba.types.Dispatcher):
+    """Numba would compile a kernel anew for each whole number that it is given as a constant."""
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        return super().get_call_type(context, tuple(map(numba.types.unliteral, args)), kws)
+
+
+register_model(_ForAnyConstants)(models.OpaqueModel)
+
+
 class _Kernel:
     """A function that is compiled on first use, from Python or from another kernel.
 
-    Most are only ever called by other kernels, and are then compiled without the code that takes Python's objects,
-    which is the larger part. The cache holds those that Python calls, each with all that it calls in turn.
+    Most are only ever called by other kernels, and are then compiled without the code that takes Python's objects.
+    The cache holds those that Python calls, each with all that it calls in turn.
     """
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
@@ -46,13 +57,15 @@ class _Kernel:
 
     @cached_property
     def _numba_type_(self) -> Any:
-        self._for_kernels = numba.njit(no_cpython_wrapper=True, **self._options)(self.py_func)  # its type holds it weakly
-        return numba.typeof(self._for_kernels)
+        self._for_kernels = numba.njit(no_cpython_wrapper=True, **self._options)(
+            self.py_func
+        )  # its type holds it weakly
+        return _ForAnyConstants(self._for_kernels)
 
     @cached_property
     def _for_python(self) -> Callable[..., Any]:
         # Numba keys its cache on one file, so it would keep a kernel whose callee in another file has changed.
-        configured, folder = numba.config.CACHE_DIR, _folder(self.py_func)  # type: ignore[attr-defined]
+        configured, folder = numba.config.CACHE_DIR, cache_folder(Path(self.py_func.__code__.co_filename))  # type: ignore[attr-defined]
         numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
         try:
             return numba.njit(cache=True, **self._options)(self.py_func)
@@ -63,9 +76,10 @@ class _Kernel:
             numba.config.CACHE_DIR = configured  # type: ignore[attr-defined]
 
 
-def _folder(function: Callable[..., Any]) -> Path:
+def cache_folder(source: Path) -> Path:
+    """Of a module's kernels."""
     root = numba.config.CACHE_DIR or user_cache_path("crowdnav_occ")  # type: ignore[attr-defined]
-    return Path(root) / _fingerprint(Path(function.__code__.co_filename))
+    return Path(root) / _fingerprint(source)
 
 
 def _compile(function: Function, **options: Any) -> Function:

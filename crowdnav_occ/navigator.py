@@ -18,6 +18,7 @@ from crowdnav_occ.perception.people import people_in
 from crowdnav_occ.perception.sensing.sweep import SWEEP, aim_beams
 from crowdnav_occ.perception.sensing.twist_check import TwistCheck
 from crowdnav_occ.pipeline import Pipeline
+from crowdnav_occ.precompile import precompile
 from crowdnav_occ.robot import Robot
 from crowdnav_occ.settings import NavigatorConfig
 
@@ -31,6 +32,7 @@ class Navigator:
 
     def __init__(self, robot: Robot, config: NavigatorConfig | None = None) -> None:
         config = config or NavigatorConfig()
+        precompile()
         self.intake, self.pipeline = Intake(robot, config.perception), Pipeline(config)
         assert isinstance(self.pipeline.planner.scorer, PolicyScorer)
         self._planner, self._policy = self.pipeline.planner, self.pipeline.planner.scorer

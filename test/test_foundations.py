@@ -21,7 +21,7 @@ LAYERS = [
     {"evaluation", "training"},
     {"sim", "bags"},
     {"drawing"},
-    {"navigator"},
+    {"navigator", "precompile"},
     {"pipeline"},
     {"settings"},
     {"control"},

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from crowdnav_occ.control.batch import Evidence, Plans, Robots
 from crowdnav_occ.control.clearance import POINTS
 from crowdnav_occ.control.config import ControlConfig
 from crowdnav_occ.control.planning.goal import GOAL, GOAL_STATE
+from crowdnav_occ.control.planning.looking import LOOK
 from crowdnav_occ.control.planning.path_following import PathFollower
 from crowdnav_occ.control.planning.planner import Settings, plan_all
 from crowdnav_occ.control.planning.progress import PROGRESS
@@ -69,13 +71,14 @@ class LocalPlanner:
     ) -> None:
         robots = len(local_map.states)
         self.config, self.map, self.scorer, self.speed_cap = config, local_map, scorer, config.speed_cap
-        self._routing, self._guard = routing, Guard(local_map, config.safety_margin) if guarded else None
+        self._routing, self._guard = routing, Guard(config.safety_margin) if guarded else None
         self._range = scorer.trained_range if scorer else TrainedRange()
         self.states, self.histories = np.zeros(robots, ROBOT_STATE), np.zeros(robots, COMMAND_HISTORY)
         self.goals, self.scenes = np.zeros(robots, GOAL_STATE), np.zeros(robots, SCENE)
         self.routes, self.progress = np.zeros(robots, ROUTE), np.zeros(robots, PROGRESS)
         self.tight_places, self.activities = np.zeros(robots, TIGHT_PLACE), np.zeros(robots, np.int64)
         self.verdicts, self.wanted = np.zeros(robots, VERDICT), np.zeros((robots, 3))
+        self.looks = np.zeros(robots, LOOK)
         self.observation = Observation.zeros(robots, outlook=outlook)
         self._targets, self._intents = np.zeros(robots, GOAL), np.zeros(robots, INTENT)
         self._no_scores = np.zeros((robots, COUNT), np.float32)
@@ -116,25 +119,25 @@ class LocalPlanner:
         settings = Settings(
             config.safety_margin, config.goal_tolerance, patience, caps, float(age), self._routing, manoeuvring
         )
-        inputs = limits, self._sweeps, velocities, forecasts, self._targets
-        plan_all(self._robots, self._plans, self._known, *inputs, settings, self._points)
+        inputs = limits, velocities, forecasts, self._targets
+        plan_all(self._robots, self._plans, self._seen, *inputs, settings, self._points)
 
     def observe(self) -> Observation:
         """The policy's inputs, renewed in the rows that are due a decision."""
-        describe_all(*self._robots, self._forecasts, self._range.bounds, *self._outlook_scratch, *self.observation)
+        describe_all(self._robots, self._forecasts, self._range.bounds, *self._outlook_scratch, *self.observation)
         return self.observation
 
     def steer(self, intents: np.ndarray) -> np.ndarray:
         """(robots, 3) commands that carry out an array of INTENT, unless the planner is about something else."""
         settings = self.config.safety_margin, self.config.heading_tolerance
-        return steer_all(self._robots, self._plans, self._known, self._sweeps, intents, *settings, self._points)
+        return steer_all(self._robots, self._plans, self._seen, intents, *settings, self._points)
 
     def guard(self, wanted: np.ndarray, scores: np.ndarray | None = None) -> np.ndarray:
         """The commands to send in place of any (robots, 3) `wanted`. It leaves its reasons in `verdicts`."""
         commands = self.wanted = wanted
         if self._guard:
             scores, on_rails = self._no_scores if scores is None else scores, self.tight_places["active"]
-            commands = self._guard.check(self._robots, self._sweeps, wanted, scores, on_rails.copy(), self.verdicts)
+            commands = self._guard.check(self._robots, self._seen, wanted, scores, on_rails.copy())
         note_all(self.states, self.histories, commands, self.verdicts)
         return commands
 
@@ -159,7 +162,7 @@ class LocalPlanner:
                 self._followers.pop(row, None)
             elif row in self._followers:
                 self._followers[row].pause()
-        for records in (self.states, self.histories, self.goals, self.verdicts, self.activities):
+        for records in (self.states, self.histories, self.goals, self.verdicts, self.looks, self.activities):
             clear(records, rows)
         self.progress["started"][rows] = self.tight_places["active"][rows] = self.tight_places["until"][rows] = 0
         self.routes["nodes"]["count"][rows] = 0
@@ -171,16 +174,16 @@ class LocalPlanner:
         self.halt(rows)
 
     @property
-    def _robots(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        return self.states, self.histories, self.goals, self.scenes
+    def _robots(self) -> Robots:
+        return Robots(self.states, self.histories, self.goals, self.scenes, self.verdicts)
 
     @property
-    def _plans(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        return self.routes, self.progress, self.tight_places, self.activities
+    def _plans(self) -> Plans:
+        return Plans(self.routes, self.progress, self.tight_places, self.looks, self.activities)
 
     @property
-    def _known(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self.map.states, self.map.obstacles, self.map.beams
+    def _seen(self) -> Evidence:
+        return Evidence(self._sweeps, self.map.beams, self.map.states, self.map.obstacles, self.map.free_space)
 
     def _set_targets(self, orders: Orders, limits: np.ndarray) -> None:
         table = self._targets.view(np.float64).reshape(len(limits), -1)  # in the order of `Goal`'s fields

@@ -28,6 +28,7 @@ class Scene(Record):
     tracks: int
     track_row: Annotated[np.ndarray, "i8", NEAREST]
     track_radius: Annotated[np.ndarray, "f4", NEAREST]
+    track_moves: Annotated[np.ndarray, "u1", NEAREST]
     track_x: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
     track_y: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
     track_sigma: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
@@ -59,7 +60,7 @@ def _follow_forecast(
     x, y = rotate(track.x - base.x, track.y - base.y, cos, -sin)
     skipped = int(delay / SAMPLE_PERIOD)
     lead, before = delay / SAMPLE_PERIOD - skipped, _sample(track, skipped)
-    scene.track_radius[slot] = track.radius
+    scene.track_radius[slot], scene.track_moves[slot] = track.radius, is_moving(track)
     for step in range(FUTURE_STEPS + 1):
         after = _sample(track, skipped + step + 1)
         dx, dy = before[0] + lead * (after[0] - before[0]), before[1] + lead * (after[1] - before[1])

@@ -8,6 +8,7 @@ from crowdnav_occ.records import Record, dtype_of
 class Status(str, Enum):
     DRIVING = "driving"
     MANOEUVRING = "driving: manoeuvring in a tight place"
+    LOOKING = "turning to see the way"
     ARRIVED = "arrived"
     TURNING = "turning to the goal's heading"
     WAITING = "waiting: somebody is on the goal"
@@ -45,6 +46,7 @@ class Activity(IntEnum):
     STUCK = 7
     BLIND = 8
     KEEP_OUT = 9
+    LOOKING = 10
 
 
 class Objection(IntEnum):

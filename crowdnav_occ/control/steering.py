@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from crowdnav_occ.control.batch import Evidence, Plans, Robots
 from crowdnav_occ.control.motion import STOP, command_for, last_command, note_command, ramped, speed_of, turn_rate
 from crowdnav_occ.control.planning.goal import GoalState
 from crowdnav_occ.control.planning.progress import has_no_way
@@ -46,17 +47,16 @@ def _final_approach(state: RobotState, history: CommandHistory, goal: GoalState)
 
 @kernel
 def steer_all(
-    robots: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    plans: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    known: tuple[np.ndarray, np.ndarray, np.ndarray],
-    sweeps: np.ndarray,
+    robots: Robots,
+    plans: Plans,
+    seen: Evidence,
     intents: np.ndarray,
     margin: float,
     heading_tolerance: float,
     points: np.ndarray,
 ) -> np.ndarray:
     """(robots, 3) commands. Rows that are not due a decision keep their intent."""
-    (states, histories, goals, scenes), (_, progresses, tights, activities) = robots, plans
+    (states, histories, goals, scenes, _), (_, progresses, tights, looks, activities) = robots, plans
     commands = np.empty((len(states), 3))
     for row in range(len(states)):
         state, history, goal, scene, activity = states[row], histories[row], goals[row], scenes[row], activities[row]
@@ -76,11 +76,13 @@ def steer_all(
         elif waiting and (activity == Activity.UNREACHABLE or not is_in_somebodys_way(scene, state)):
             facing = activity == Activity.WAITING
             command = command_for(state, history, goal, 1.0, 0.0, 0.0) if facing else ramped(state, history, STOP)
+        elif looks[row].turn_rate:
+            command = ramped(state, history, (0.0, 0.0, looks[row].turn_rate))
         elif goal.tolerance < _FINE_TOLERANCE and goal.remaining < _FINAL_APPROACH and not scene.in_company:
             command = _final_approach(state, history, goal)
         elif tights[row].active:
-            base, reach = sweeps[row, 0], state.limits.radius + stopping_distance(state) + state.limits.max_speed
-            gather_lasting(points[0], known[1][row, : known[0][row].obstacles], goal, base, reach)
+            base, reach = seen.sweeps[row, 0], state.limits.radius + stopping_distance(state) + state.limits.max_speed
+            gather_lasting(points[0], seen.obstacles[row, : seen.maps[row].obstacles], goal, base, reach)
             command = ramped(state, history, follow(tights[row], state, base, points[0], margin))
         else:
             intent = history.intent

@@ -9,6 +9,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from crowdnav_occ.precompile import precompile
 from crowdnav_occ.ros import NODES
 from crowdnav_occ.ros.io.wiring import Wiring
 from crowdnav_occ.ros.nodes.warm_up import load_numba_without_blas, warm_up_sweeps
@@ -21,6 +22,7 @@ def start_nodes(names: Collection[str], settings: Settings) -> dict[str, Node]:
     """Created, with their models loaded and warm, but not yet spinning."""
     torch.set_num_threads(1)  # the networks are so small that more threads only add waiting
     load_numba_without_blas()
+    precompile()
     owner = next(name for name in ("policy", *NODES) if name in names)  # of the sensors, if any are needed
     nodes = {name: _create(name, name == owner) for name in NODES if name in names}
     wiring = Wiring(adopt_overrides(nodes, settings), names, nodes[owner])

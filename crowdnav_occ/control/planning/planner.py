@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crowdnav_occ.control.batch import Evidence, Plans, Robots
 from crowdnav_occ.control.limits import Limits
 from crowdnav_occ.control.motion import learn_deadbands, ride_out_delay
 from crowdnav_occ.control.planning.goal import Goal, GoalState, face_sub_goal, locate_goal
+from crowdnav_occ.control.planning.looking import update_look
 from crowdnav_occ.control.planning.progress import check_progress, has_no_way, notice_new_goal
 from crowdnav_occ.control.planning.route import sub_goal, update_route
 from crowdnav_occ.control.planning.tight_places import notice_tight_place, update_manoeuvre
@@ -97,60 +99,70 @@ def _activity(goal: GoalState, state: RobotState, known: MapState) -> int:
 
 
 @kernel
+def _choose_activity(
+    row: int, robots: Robots, plans: Plans, seen: Evidence, target: Goal, settings: Settings, points: np.ndarray
+) -> int:
+    """Bring the route up to date, and decide whether the policy drives or the robot is about something else."""
+    state, history, goal, scene = robots.states[row], robots.histories[row], robots.goals[row], robots.scenes[row]
+    route, progress, tight, look = plans.routes[row], plans.progress[row], plans.tight_places[row], plans.looks[row]
+    base, obstacles, margin = seen.sweeps[row, 0], seen.obstacles[row, : seen.maps[row].obstacles], settings.margin
+    may_manoeuvre = settings.manoeuvring and not scene.in_company
+
+    notice_new_goal(progress, route, target, base)
+    if settings.routing and history.sent > 0:  # on its first scan the tracker cannot yet tell people from walls
+        closely = may_manoeuvre and (progress.stalled or state.stamp < tight.until)
+        update_route(route, obstacles, base, target, goal, state.limits.footprint, margin, closely, points[0])
+    else:
+        route.goal_x, route.goal_y = target.x, target.y
+    x, y = sub_goal(route, base.x, base.y)
+    goal.sub_goal_x, goal.sub_goal_y = to_base(base, x, y)
+    face_sub_goal(goal, state)
+
+    activity = _activity(goal, state, seen.maps[row])
+    under_way = activity == Activity.DRIVING
+    if settings.routing:
+        about = state, target, goal, activity, scene.in_company
+        activity = check_progress(progress, route, obstacles, base, *about, settings.patience)
+    under_way = under_way and activity != Activity.STUCK and not has_no_way(progress)
+    if under_way and settings.manoeuvring:
+        update_look(look, state, robots.verdicts[row], seen.free_space[row], seen.sweeps[row], seen.beams[row])
+    else:
+        look.turn_rate = 0.0
+    if look.turn_rate:
+        tight.active = False
+        return Activity.LOOKING.value if activity == Activity.DRIVING else activity
+    if under_way and may_manoeuvre and notice_tight_place(tight, route, state, margin, progress.stalled):
+        update_manoeuvre(tight, route, obstacles, base, state, history, target, goal, margin, points)
+        state.limits.max_reverse_speed = state.own_reverse_speed  # the guard keeps it to space that it has seen
+        return Activity.MANOEUVRING.value if activity == Activity.DRIVING else activity
+    tight.active = False
+    return activity
+
+
+@kernel
 def plan_all(
-    robots: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    plans: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    known: tuple[np.ndarray, np.ndarray, np.ndarray],
+    robots: Robots,
+    plans: Plans,
+    seen: Evidence,
     limits: np.ndarray,
-    sweeps: np.ndarray,
     velocities: np.ndarray,
     forecasts: np.ndarray,
     targets: np.ndarray,
     settings: Settings,
     points: np.ndarray,
 ) -> None:
-    (states, histories, goals, scenes), (routes, progresses, tights, activities) = robots, plans
-    (maps, all_obstacles, beams), gaps, squares = known, np.empty(NEAREST), np.empty(SECTORS)
-    for row in range(len(states)):
-        state, history, goal, scene = states[row], histories[row], goals[row], scenes[row]
-        route, progress, tight, target, base = routes[row], progresses[row], tights[row], targets[row], sweeps[row, 0]
-        obstacles, velocity = (
-            all_obstacles[row, : maps[row].obstacles],
-            (velocities[row, 0], velocities[row, 1], velocities[row, 2]),
-        )
+    gaps, squares = np.empty(NEAREST), np.empty(SECTORS)
+    for row in range(len(limits)):
+        state, history, goal, scene = robots.states[row], robots.histories[row], robots.goals[row], robots.scenes[row]
+        sweeps, beams, base = seen.sweeps[row], seen.beams[row], seen.sweeps[row, 0]
+        velocity = velocities[row, 0], velocities[row, 1], velocities[row, 2]
         _keep_time(state, base.stamp)
-        _set_limits(state, limits[row], settings, sweeps[row], beams[row])
+        _set_limits(state, limits[row], settings, sweeps, beams)
         state.heading = base.yaw
         ride_out_delay(state, history, velocity)
         learn_deadbands(state, history, velocity)
-        _take_goal(goal, target, state, base, settings.tolerance)
+        _take_goal(goal, targets[row], state, base, settings.tolerance)
         gather_tracks(scene, state, goal, base, forecasts[row], gaps)
         reach = state.limits.radius + OBSTACLE_GAP + OBSTACLE_HORIZON * state.limits.max_speed
-        gather_obstacles(scene, sweeps[row], beams[row], obstacles, reach, squares)
-
-        notice_new_goal(progress, route, target, base)
-        may_manoeuvre = settings.manoeuvring and not scene.in_company
-        if settings.routing and history.sent > 0:  # on its first scan the tracker cannot yet tell people from walls
-            closely = may_manoeuvre and (progress.stalled or state.stamp < tight.until)
-            update_route(
-                route, obstacles, base, target, goal, state.limits.footprint, settings.margin, closely, points[0]
-            )
-        else:
-            route.goal_x, route.goal_y = target.x, target.y
-        x, y = sub_goal(route, base.x, base.y)
-        goal.sub_goal_x, goal.sub_goal_y = to_base(base, x, y)
-        face_sub_goal(goal, state)
-
-        activity = _activity(goal, state, maps[row])
-        driving = activity == Activity.DRIVING
-        if settings.routing:
-            about = state, target, goal, activity, scene.in_company
-            activity = check_progress(progress, route, obstacles, base, *about, settings.patience)
-        driving = driving and activity != Activity.STUCK and not has_no_way(progress)
-        if driving and may_manoeuvre and notice_tight_place(tight, route, state, settings.margin, progress.stalled):
-            update_manoeuvre(tight, route, obstacles, base, state, target, goal, settings.margin, points)
-            state.limits.max_reverse_speed = state.own_reverse_speed  # the guard keeps it to space that it has seen
-            activity = Activity.MANOEUVRING.value if activity == Activity.DRIVING else activity
-        else:
-            tight.active = False
-        activities[row] = activity
+        gather_obstacles(scene, sweeps, beams, seen.obstacles[row, : seen.maps[row].obstacles], reach, squares)
+        plans.activities[row] = _choose_activity(row, robots, plans, seen, targets[row], settings, points)

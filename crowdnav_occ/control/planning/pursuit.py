@@ -14,7 +14,8 @@ from crowdnav_occ.geometry import Pose, Velocity, clamp, length, moved, rotate, 
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.sensing.sweep import Sweep
 
-_LOOKAHEADS = (0.2, 0.35, 0.6, 1.0)  # m
+_LOOKAHEADS = (0.1, 0.2, 0.35, 0.6, 1.0)  # m
+_SHORTEST_LOOK = 0.4  # s of travel; a nearer target would make it weave
 _SHARES = (1.0, 0.75, 0.55, 0.38, 0.22)  # of the top speed
 _CRAWL = 0.12  # m/s
 _TICK, _HORIZON = 0.1, 0.8  # s, beyond half of the time to brake
@@ -141,6 +142,8 @@ def follow(tight: TightPlace, state: RobotState, base: Sweep, points: Points, ma
         for option in range(len(_SHARES) + 1):
             speed = _SHARES[option] * top if option < len(_SHARES) else min(_CRAWL, top)
             for lookahead in _LOOKAHEADS:
+                if lookahead < min(_SHORTEST_LOOK * speed, _LOOKAHEADS[2]) or speed < best:
+                    continue
                 worth, first = _try(state, leg, count, points, (lookahead, speed, gear), needed, stops)
                 if worth > best:
                     best, command = worth, first

@@ -20,7 +20,7 @@ from crowdnav_occ.control.planning.hybrid_search import (
 )
 from crowdnav_occ.control.planning.route import Route, add_barrier, gather_lasting
 from crowdnav_occ.control.planning.search import CELL
-from crowdnav_occ.control.state import RobotState
+from crowdnav_occ.control.state import CommandHistory, RobotState
 from crowdnav_occ.geometry import Pose, length
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.sensing.sweep import Sweep, to_base, to_odometry
@@ -32,6 +32,8 @@ _LINGER = 0.6  # s after the last tight place
 _RENEW_EVERY = 0.24  # s at most
 _RENEW_WITHIN = 0.7  # of its length: with less left, a manoeuvre is planned on
 _TRACKING_ROOM = 0.015  # m beyond the margin that a new manoeuvre keeps
+_REFUSED_FOR = 0.45  # s after which it plans again, with more room
+_UNDER_WAY = 0.25  # m/s
 _ON_TRACK = 0.3  # m
 _IMPASSE = 0.3  # m; a search that leads less far than this has failed
 _FAILURES = 3
@@ -42,6 +44,8 @@ class TightPlace(Record):
     until: float
     next_plan: float
     failures: int
+    refused_for: float  # s that the guard has held the robot still
+    refusals: int  # manoeuvres running that have ended so
     final: bool  # the manoeuvre ends at the goal
     passed: int  # the pose that the robot has last reached
     guide: Guide
@@ -67,7 +71,7 @@ def notice_tight_place(tight: TightPlace, route: Route, state: RobotState, margi
         stalled |= nodes.gap[node] < room
     if stalled:
         tight.until = state.stamp + _LINGER
-    return tight.until - _LINGER <= state.stamp < tight.until and nodes.count > 0
+    return state.stamp < tight.until and nodes.count > 0
 
 
 @kernel
@@ -122,6 +126,7 @@ def update_manoeuvre(
     obstacles: np.ndarray,
     base: Sweep,
     state: RobotState,
+    history: CommandHistory,
     target: Goal,
     goal: GoalState,
     margin: float,
@@ -129,6 +134,12 @@ def update_manoeuvre(
 ) -> None:
     if not tight.active:
         tight.active, tight.next_plan, tight.failures, tight.manoeuvre.count = True, -np.inf, 0, 0
+    still = length(state.vx, state.vy) < AT_REST
+    tight.refused_for = tight.refused_for + state.period if history.cut_short and still else 0.0
+    if tight.refused_for > _REFUSED_FOR:
+        tight.refused_for, tight.refusals, tight.manoeuvre.count = 0.0, tight.refusals + 1, 0
+    elif abs(state.vx) > _UNDER_WAY:
+        tight.refusals = 0
     if state.stamp < tight.next_plan:
         return
     tight.next_plan = state.stamp + _RENEW_EVERY
@@ -142,7 +153,7 @@ def update_manoeuvre(
         (state.x, state.y, state.yaw),
         FORWARD if state.vx > 3 * AT_REST else REVERSE if state.vx < -AT_REST else PIVOT,
     )
-    needed = margin + _TRACKING_ROOM * (tight.failures == 0)
+    needed = margin + _TRACKING_ROOM * (tight.failures == 0) * (1 + tight.refusals % 3)
     gain = find_manoeuvre(
         manoeuvre, guide, points, scratch[1], footprint, start, gear, needed, state.own_reverse_speed > 0
     )

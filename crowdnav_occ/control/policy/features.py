@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crowdnav_occ.control.batch import Robots
 from crowdnav_occ.control.planning.goal import GoalState
 from crowdnav_occ.control.policy.manoeuvres import COUNT
 from crowdnav_occ.control.policy.outlook import OUTLOOK_FEATURES, along, describe_outlook, last_aim
@@ -108,10 +109,7 @@ def _describe_people(
 
 @kernel
 def describe_all(
-    states: np.ndarray,
-    histories: np.ndarray,
-    goals: np.ndarray,
-    scenes: np.ndarray,
+    robots: Robots,
     forecasts: np.ndarray,
     bounds: np.ndarray,
     paths: np.ndarray,
@@ -121,8 +119,8 @@ def describe_all(
     outlook: np.ndarray,
 ) -> None:
     """Fill an `Observation`. `bounds` is `TrainedRange`'s; `paths` and `fields` are scratch space."""
-    for row in range(len(states)):
-        state, history, goal, scene = states[row], histories[row], goals[row], scenes[row]
+    for row in range(len(robot)):
+        state, history, goal, scene = robots.states[row], robots.histories[row], robots.goals[row], robots.scenes[row]
         if state.due:
             _describe_robot(robot[row], state, history, goal, bounds)
             _describe_people(people[row], state, goal, scene, forecasts[row], _radius(state, bounds))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crowdnav_occ.control.batch import Evidence, Robots
 from crowdnav_occ.control.clearance import POINTS, Points, least_gap, nearest_point
 from crowdnav_occ.control.motion import AT_REST, STOP, command_for, edge_speed, ramped, speed_of
 from crowdnav_occ.control.planning.goal import GoalState
@@ -24,7 +25,7 @@ from crowdnav_occ.control.status import Objection
 from crowdnav_occ.geometry import Velocity, length, rotate
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.mapping.free_space import FreeSpace, Sight, is_in_view
-from crowdnav_occ.perception.mapping.local_map import LocalMap
+from crowdnav_occ.perception.mapping.obstacles import PERSON_PADDING
 from crowdnav_occ.perception.sensing.sweep import to_odometry
 from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
@@ -34,7 +35,6 @@ _PREFERENCE = 0.15  # what one unit of the policy's score is worth, in top speed
 _TURN_WEIGHT = 0.3  # of a change of turn rate against one of speed, each as a share of its limit
 _SLOWER = (0.0, 0.25, 0.5, 0.75)
 _FOLLOWER_GAP = 0.25  # m; it does not slow for an edge if somebody would then come this close
-_LOOKING_ROUND = 0.8  # rad/s
 
 Finding = tuple[int, float, float]  # an `Objection`, and where its cause is
 
@@ -53,29 +53,21 @@ class _Case(NamedTuple):
     outline: Outline
     rollout: Rollout
     needed: float  # the gap to keep: the margin, or what it has if that is less
-    on_rails: bool  # it follows an exact manoeuvre, so it may be slowed but not steered
+    # It follows an exact manoeuvre, so it may be slowed but not steered. That was planned round the padded returns
+    # of whoever stands, so they are judged by those too, and not by their tracks.
+    on_rails: bool
 
 
 class Guard:
-    def __init__(self, local_map: LocalMap, margin: float) -> None:
-        self._map, self._margin = local_map, margin
+    def __init__(self, margin: float) -> None:
+        self._margin = margin
         self._scratch = np.zeros(1, POINTS), np.zeros(1, OUTLINE), np.zeros(1, ROLLOUT)
 
     def check(
-        self,
-        robots: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-        sweeps: np.ndarray,
-        wanted: np.ndarray,
-        scores: np.ndarray,
-        on_rails: np.ndarray,
-        verdicts: np.ndarray,
+        self, robots: Robots, seen: Evidence, wanted: np.ndarray, scores: np.ndarray, on_rails: np.ndarray
     ) -> np.ndarray:
-        """(robots, 3) safe commands; it fills in `verdicts`. `scores` rank the manoeuvres, to choose a replacement.
-
-        `robots` are the states, command histories, goal states and scenes.
-        """
-        known = self._map.states, self._map.obstacles, self._map.free_space, self._map.beams
-        return _check_all(*robots, *known, sweeps, wanted, scores, on_rails, self._margin, *self._scratch, verdicts)
+        """(robots, 3) safe commands; it fills in the verdicts. `scores` rank the manoeuvres for a replacement."""
+        return _check_all(robots, seen, wanted, scores, on_rails, self._margin, *self._scratch)
 
 
 @kernel
@@ -104,7 +96,7 @@ def _examine(case: _Case, command: Velocity) -> Finding:
         direction, reach = state.yaw + math.atan2(command[1], command[0]), footprint.circumscribed + VIEW_REACH
         if speed_of(command) > AT_REST and not is_in_view(case.sweeps, case.beams, reach, direction):
             return Objection.TOO_NEAR.value, reach * math.cos(direction), reach * math.sin(direction)
-    slot = driven_into(case.scene, state, command, rollout)
+    slot = driven_into(case.scene, state, command, rollout, case.on_rails)
     if slot >= 0:
         return Objection.PERSON.value, float(case.scene.track_x[slot, 0]), float(case.scene.track_y[slot, 0])
     return Objection.NONE.value, 0.0, 0.0
@@ -148,9 +140,9 @@ def _nearest_safe(case: _Case, command: Velocity, objection: int, scores: np.nda
             cost = _PREFERENCE * (top_score - scores[option])
         else:
             step, same_arc = divmod(option - COUNT, 2)
-            if case.on_rails and not same_arc:
-                continue
-            other, cost = _slowed(case, command, _SLOWER[step] if step < len(_SLOWER) else creeping, same_arc > 0), 0.0
+            share, cost = _SLOWER[step] if step < len(_SLOWER) else creeping, 0.0
+            straight = case.on_rails and not same_arc  # the tail swings out as a turn begins, so that may have to wait
+            other = _slowed(case, (command[0], command[1], command[2] * (not straight)), share, same_arc > 0)
         cost += length(other[0] - command[0], other[1] - command[1]) / limits.max_speed
         cost += _TURN_WEIGHT * abs(other[2] - command[2]) / limits.max_turn_rate
         if cost < least and _is_safe(case, other):
@@ -173,23 +165,20 @@ def _way_out(case: _Case, scores: np.ndarray) -> int:
                 and gains_room(case.points, footprint, end, PROBE, case.needed)
                 and sight_from(case.space, case.sweeps, case.beams, footprint, case.outline, start, end)[0]
                 != Sight.UNSEEN
-                and neared(case.scene, footprint, end, (1.0, 0.0, 0.0), SAMPLE_PERIOD, SIGMAS) < 0
+                and neared(case.scene, footprint, end, (1.0, 0.0, 0.0), SAMPLE_PERIOD, SIGMAS, False) < 0
             ):
                 best = k
     return best
 
 
 @kernel
-def _get_moving(case: _Case, objection: int, scores: np.ndarray, otherwise: Velocity) -> Velocity:
+def _get_moving(case: _Case, scores: np.ndarray, otherwise: Velocity) -> Velocity:
     """At a standstill the nearest safe command would stay the same for ever, so turn to where there is room."""
     way = _way_out(case, scores)
-    if way >= 0:
-        intent = MANOEUVRES[way]
-        command = command_for(case.state, case.history, case.goal, intent.cos, intent.sin, intent.share)
-    elif objection == Objection.UNSEEN:  # turning shows what lies in a blind wedge, and tests more beams
-        command = ramped(case.state, case.history, (0.0, 0.0, _LOOKING_ROUND))
-    else:
+    if way < 0:
         return otherwise
+    intent = MANOEUVRES[way]
+    command = command_for(case.state, case.history, case.goal, intent.cos, intent.sin, intent.share)
     for option in (command, (0.0, 0.0, command[2])):
         if _is_safe(case, option):
             return option
@@ -213,21 +202,14 @@ def _guard(case: _Case, wanted: Velocity, scores: np.ndarray) -> tuple[Velocity,
         verdict = _examine(case, swerve)[0]
         best = swerve if verdict == Objection.NONE or verdict == Objection.PERSON else best
     if max(speed_of(best), length(state.vx, state.vy)) < AT_REST and speed_of(wanted) > 0 and not case.on_rails:
-        best = _get_moving(case, objection, scores, best)
+        best = _get_moving(case, scores, best)
     return best, finding
 
 
 @kernel
 def _check_all(
-    states: np.ndarray,
-    histories: np.ndarray,
-    goals: np.ndarray,
-    scenes: np.ndarray,
-    maps: np.ndarray,
-    obstacles: np.ndarray,
-    spaces: np.ndarray,
-    beams: np.ndarray,
-    sweeps: np.ndarray,
+    robots: Robots,
+    seen: Evidence,
     wanted: np.ndarray,
     scores: np.ndarray,
     on_rails: np.ndarray,
@@ -235,18 +217,18 @@ def _check_all(
     points: np.ndarray,
     outlines: np.ndarray,
     rollouts: np.ndarray,
-    verdicts: np.ndarray,
 ) -> np.ndarray:
     commands = np.empty_like(wanted)
-    for row in range(len(states)):
-        state, verdict, footprint = states[row], verdicts[row], states[row].limits.footprint
-        reach = footprint.circumscribed + margin + max(stopping_distance(state), PROBE)
-        gather_hazards(points[0], state, sweeps[row], beams[row], obstacles[row, : maps[row].obstacles], reach)
+    for row in range(len(wanted)):
+        state, verdict, sweeps, beams = robots.states[row], robots.verdicts[row], seen.sweeps[row], seen.beams[row]
+        footprint, obstacles = state.limits.footprint, seen.obstacles[row, : seen.maps[row].obstacles]
+        reach = footprint.circumscribed + margin + PERSON_PADDING + max(stopping_distance(state), PROBE)
+        gather_hazards(points[0], state, sweeps, beams, obstacles, reach, on_rails[row])
         sample_outline(outlines[0], footprint)
         needed = min(margin, least_gap(points[0], footprint, (state.x, state.y, state.yaw)) - 1e-6)
-        robot, seen = (state, histories[row], goals[row], scenes[row]), (spaces[row], sweeps[row], beams[row])
-        case = _Case(*robot, *seen, points[0], outlines[0], rollouts[0], needed, on_rails[row])
+        robot = state, robots.histories[row], robots.goals[row], robots.scenes[row], seen.free_space[row]
+        case = _Case(*robot, sweeps, beams, points[0], outlines[0], rollouts[0], needed, on_rails[row])
         command, (verdict.objection, x, y) = _guard(case, (wanted[row, 0], wanted[row, 1], wanted[row, 2]), scores[row])
-        verdict.cause_x, verdict.cause_y = to_odometry(sweeps[row, 0], x, y)
+        verdict.cause_x, verdict.cause_y = to_odometry(sweeps[0], x, y)
         commands[row, 0], commands[row, 1], commands[row, 2] = command
     return commands

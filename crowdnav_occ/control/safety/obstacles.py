@@ -12,6 +12,7 @@ from crowdnav_occ.footprint import Footprint
 from crowdnav_occ.geometry import Pose, length, moved, rotate
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.mapping.beams import LONE, MOVING, WALKER
+from crowdnav_occ.perception.mapping.obstacles import padding_of
 from crowdnav_occ.perception.sensing.sweep import hit_point
 
 PROBE = 0.15  # m
@@ -22,9 +23,18 @@ _LEAVING_SLOPE = 0.2
 
 @kernel
 def gather_hazards(
-    points: Points, state: RobotState, sweeps: np.ndarray, beams: np.ndarray, obstacles: np.ndarray, reach: float
+    points: Points,
+    state: RobotState,
+    sweeps: np.ndarray,
+    beams: np.ndarray,
+    obstacles: np.ndarray,
+    reach: float,
+    padded: bool,
 ) -> None:
-    """The returns and the map's obstacles within `reach`, but for dust, and walkers, whose forecasts stand for them."""
+    """The returns and the map's obstacles within `reach`, but for dust, and walkers, whose forecasts stand for them.
+
+    `padded` gives the legs of somebody who stands the room of their body.
+    """
     points.count = 0
     for lidar in range(len(sweeps)):
         sweep, labels = sweeps[lidar], beams[lidar]
@@ -38,7 +48,7 @@ def gather_hazards(
     for index in range(len(obstacles)):
         x, y = rotate(obstacles[index].x - base.x, obstacles[index].y - base.y, cos, -sin)
         if length(x - state.x, y - state.y) < reach and not obstacles[index].label & (MOVING | LONE):
-            add_point(points, x, y, 0.0)
+            add_point(points, x, y, padding_of(obstacles[index]) * padded)
 
 
 @kernel

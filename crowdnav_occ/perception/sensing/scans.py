@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+from transforms3d.euler import euler2mat
 
 from crowdnav_occ.datatypes import Mount, Scan
 from crowdnav_occ.errors import UnusableReading
@@ -29,7 +29,7 @@ class _Layout(NamedTuple):
 @lru_cache(maxsize=32)
 def mount_rotation(mount: Mount) -> np.ndarray:
     """The matrix that turns the lidar's axes into the base's."""
-    return Rotation.from_euler("xyz", mount[3:]).as_matrix()
+    return np.ascontiguousarray(euler2mat(*mount[3:]))
 
 
 def blank_sweep(angle_min: float, angle_step: float, count: int, mount: Mount) -> np.ndarray:
