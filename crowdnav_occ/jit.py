@@ -57,9 +57,8 @@ class _Kernel:
 
     @cached_property
     def _numba_type_(self) -> Any:
-        self._for_kernels = numba.njit(no_cpython_wrapper=True, **self._options)(
-            self.py_func
-        )  # its type holds it weakly
+        options: dict[str, Any] = self._options | {"no_cpython_wrapper": True}
+        self._for_kernels = numba.njit(**options)(self.py_func)  # its type holds it only weakly
         return _ForAnyConstants(self._for_kernels)
 
     @cached_property

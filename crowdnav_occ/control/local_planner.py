@@ -83,7 +83,7 @@ class LocalPlanner:
         self._targets, self._intents = np.zeros(robots, GOAL), np.zeros(robots, INTENT)
         self._no_scores = np.zeros((robots, COUNT), np.float32)
         self._followers: dict[int, PathFollower] = {}
-        self._points, self._outlook_scratch = np.zeros(2, POINTS), (np.zeros(1, PATHS), np.zeros(1, FIELDS))
+        self._points, self._outlook_scratch = np.zeros(3, POINTS), (np.zeros(1, PATHS), np.zeros(1, FIELDS))
 
     def step(
         self,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
+from crowdnav_occ.control.clearance import Points, add_point
 from crowdnav_occ.control.planning.goal import GoalState
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.geometry import bearing, distance_to_segment, length, rotate
@@ -32,7 +33,7 @@ class Scene(Record):
     track_x: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
     track_y: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
     track_sigma: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
-    in_company: bool  # somebody walks near the robot, or soon will
+    company: int  # people who walk near the robot, or soon will
     obstacles: int
     obstacle_x: Annotated[np.ndarray, "f4", SECTORS]
     obstacle_y: Annotated[np.ndarray, "f4", SECTORS]
@@ -75,7 +76,7 @@ def gather_tracks(
     scene: Scene, state: RobotState, goal: GoalState, base: Sweep, forecasts: np.ndarray, gaps: np.ndarray
 ) -> None:
     """Keep the tracks that are, or soon will be, nearest, and see who is on the goal. `gaps` is scratch space."""
-    count, goal.taken, scene.in_company = 0, 0.0, False
+    count, goal.taken, scene.company = 0, 0.0, 0
     cos, sin, limits = math.cos(base.yaw), math.sin(base.yaw), state.limits
     for row in range(len(forecasts)):
         track = forecasts[row]
@@ -88,7 +89,7 @@ def gather_tracks(
         if is_likely_a_person(track) and is_moving(track):
             end_x, end_y = track.x + track.dx[FUTURE_STEPS - 1], track.y + track.dy[FUTURE_STEPS - 1]
             closest = distance_to_segment(base.x, base.y, track.x, track.y, end_x, end_y)
-            scene.in_company |= closest < limits.radius + track.radius + _COMPANY_GAP
+            scene.company += closest < limits.radius + track.radius + _COMPANY_GAP
 
         soon = length(track.x + track.dx[_ONE_SECOND] - base.x, track.y + track.dy[_ONE_SECOND] - base.y)
         gap, slot = min(length(x, y), soon + 0.3) - track.radius, count
@@ -105,15 +106,27 @@ def gather_tracks(
 
 
 @kernel
-def is_in_somebodys_way(scene: Scene, state: RobotState) -> bool:
+def is_in_somebodys_way(scene: Scene, state: RobotState, least_speed: float) -> bool:
+    """Of somebody who walks at `least_speed` or more."""
     for slot in range(scene.tracks):
         x, y = float(scene.track_x[slot, 0]), float(scene.track_y[slot, 0])
         end_x, end_y = float(scene.track_x[slot, FUTURE_STEPS]), float(scene.track_y[slot, FUTURE_STEPS])
         reach = state.limits.radius + scene.track_radius[slot] + _BERTH
         closest = distance_to_segment(state.x, state.y, x, y, end_x, end_y)
-        if closest < min(reach, length(x - state.x, y - state.y) - _BERTH):
+        brisk = length(end_x - x, end_y - y) >= least_speed * FUTURE_STEPS * SAMPLE_PERIOD
+        if brisk and closest < min(reach, length(x - state.x, y - state.y) - _BERTH):
             return True
     return False
+
+
+@kernel
+def gather_bodies(bodies: Points, scene: Scene) -> None:
+    """The tracks that stand, as discs. Any may be a person, whose body is wider than what the lidar hits."""
+    bodies.count = 0
+    for slot in range(scene.tracks):
+        if not scene.track_moves[slot]:
+            room = scene.track_radius[slot] + scene.track_sigma[slot, 2]
+            add_point(bodies, float(scene.track_x[slot, 0]), float(scene.track_y[slot, 0]), float(room))
 
 
 @inline_kernel

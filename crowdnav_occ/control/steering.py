@@ -11,13 +11,14 @@ from crowdnav_occ.control.planning.progress import has_no_way
 from crowdnav_occ.control.planning.pursuit import follow
 from crowdnav_occ.control.planning.route import gather_lasting
 from crowdnav_occ.control.safety.braking import stopping_distance
-from crowdnav_occ.control.scene import is_in_somebodys_way
+from crowdnav_occ.control.scene import gather_bodies, is_in_somebodys_way
 from crowdnav_occ.control.state import CommandHistory, Intent, RobotState
 from crowdnav_occ.control.status import Activity, Objection
 from crowdnav_occ.geometry import Velocity, rotate, wrap_angle
 from crowdnav_occ.jit import kernel
 
 _FINE_TOLERANCE, _FINAL_APPROACH = 0.15, 0.6  # m; the policy has not learned to arrive more exactly than the first
+_BRISK = 0.7  # m/s; somebody who comes on faster than this may not have noticed the robot
 _APPROACH_GAIN = 1.5  # 1/s
 _ON_COURSE = 0.95  # cosine of the angle to the goal within which it drives rather than turns
 
@@ -73,17 +74,20 @@ def steer_all(
                 activities[row] = Activity.DRIVING.value if braking else Activity.ARRIVED.value
             elif activity == Activity.ARRIVED:
                 activities[row] = Activity.TURNING.value
-        elif waiting and (activity == Activity.UNREACHABLE or not is_in_somebodys_way(scene, state)):
+        elif waiting and (activity == Activity.UNREACHABLE or not is_in_somebodys_way(scene, state, 0.0)):
             facing = activity == Activity.WAITING
             command = command_for(state, history, goal, 1.0, 0.0, 0.0) if facing else ramped(state, history, STOP)
+        elif progresses[row].yielding > 0 and not is_in_somebodys_way(scene, state, _BRISK):
+            command = ramped(state, history, STOP)
         elif looks[row].turn_rate:
             command = ramped(state, history, (0.0, 0.0, looks[row].turn_rate))
-        elif goal.tolerance < _FINE_TOLERANCE and goal.remaining < _FINAL_APPROACH and not scene.in_company:
+        elif goal.tolerance < _FINE_TOLERANCE and goal.remaining < _FINAL_APPROACH and scene.company == 0:
             command = _final_approach(state, history, goal)
         elif tights[row].active:
             base, reach = seen.sweeps[row, 0], state.limits.radius + stopping_distance(state) + state.limits.max_speed
             gather_lasting(points[0], seen.obstacles[row, : seen.maps[row].obstacles], goal, base, reach)
-            command = ramped(state, history, follow(tights[row], state, base, points[0], margin))
+            gather_bodies(points[1], scene)
+            command = ramped(state, history, follow(tights[row], state, base, points[0], points[1], margin))
         else:
             intent = history.intent
             command = command_for(state, history, goal, intent.cos, intent.sin, intent.share)

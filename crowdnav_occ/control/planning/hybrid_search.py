@@ -19,7 +19,7 @@ GUIDE_NODES = 40  # of the route
 MAX_POSES = 128
 FORWARD, PIVOT, REVERSE = 1, 0, -1  # gears
 
-_STEP = 0.15  # m
+_STEP, _CHECK_EVERY = 0.15, 0.055  # m
 _MOTIONS = np.array(  # gear, m and rad
     [
         *((FORWARD, _STEP, turn) for turn in (0.0, 0.05, -0.05, 0.15, -0.15, 0.35, -0.35)),
@@ -29,6 +29,7 @@ _MOTIONS = np.array(  # gear, m and rad
 )
 # Costs, in metres of driving.
 _COMFORT, _WALL_COST = 0.3, 3.0  # m of gap beyond which a wall costs nothing, and its price at no gap
+_BODY_COST = 5.0  # of touching the room of something that may be a person
 _TURN_COST, _PIVOT_COST, _REVERSE_COST, _SWITCH_COST, _STEERING_COST = 0.6, 0.6, 3.0, 0.7, 0.15
 _GREED, _OFF_ROUTE_COST, _FACING_COST = 2.2, 1.4, 0.35
 _FACING = 0.7  # rad from the route at which a path that ends on the way counts as carrying on
@@ -99,10 +100,22 @@ def _slot(key: int) -> int:
 
 
 @kernel
+def _gap_along(points: Points, footprint: Footprint, pose: Pose, distance: float, turn: float, needed: float) -> float:
+    """At the end of a motion or, where a corner could pass a point on the way, the least along it."""
+    gap = least_gap(points, footprint, moved(pose, (distance, 0.0, turn), 1.0))
+    sweep = abs(distance) + abs(turn) * footprint.circumscribed * (footprint.corners > 0)
+    parts = int(sweep / _CHECK_EVERY) + 1
+    for part in range(1, parts if needed <= gap < needed + sweep else 0):
+        gap = min(gap, least_gap(points, footprint, moved(pose, (distance, 0.0, turn), part / parts)))
+    return gap
+
+
+@kernel
 def find_manoeuvre(
     found: Manoeuvre,
     guide: Guide,
     points: Points,
+    bodies: Points,
     near: Points,
     footprint: Footprint,
     start: Pose,
@@ -110,7 +123,10 @@ def find_manoeuvre(
     margin: float,
     may_reverse: bool,
 ) -> float:
-    """Plan in the base frame. Returns how much nearer the guide's end it leads. `near` is scratch space."""
+    """Plan in the base frame. Returns how much nearer the guide's end it leads.
+
+    It keeps `margin` from the `points`, and away from the `bodies` where it can. `near` is scratch space.
+    """
     nodes, closed = np.empty(_MAX_NODES, _NODE), np.zeros(_TABLE, np.int64)
     root, end = nodes[0], guide.count - 1
     root.x, root.y, root.yaw = start
@@ -144,13 +160,12 @@ def find_manoeuvre(
             key = _key(reached, gear)
             if (gear == REVERSE and not may_reverse) or closed[_slot(key)] == key:
                 continue
-            gap = least_gap(near, footprint, reached)
-            if needed <= gap < _STEP / 2:  # a corner may pass a point between two poses
-                gap = min(gap, least_gap(near, footprint, moved(pose, (distance, 0.0, turn), 0.5)))
+            gap = _gap_along(near, footprint, pose, distance, turn, needed)
             if gap < needed:
                 continue
             travel = _PIVOT_COST * abs(turn) if gear == PIVOT else abs(distance)
             price = (_REVERSE_COST if gear == REVERSE else 1.0) + _WALL_COST * max(1 - gap / _COMFORT, 0.0) ** 3
+            price += _BODY_COST * min(max(1 - least_gap(bodies, footprint, reached) / _COMFORT, 0.0), 2.0) ** 2
             cost = node.cost + travel * price + _TURN_COST * turn**2
             cost += (
                 _STEERING_COST * abs(turn - node.turn)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.control.safety.guard import CREEP
+from crowdnav_occ.control.safety.braking import CREEP
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.control.status import Objection, Verdict
 from crowdnav_occ.geometry import length

@@ -106,7 +106,7 @@ def _choose_activity(
     state, history, goal, scene = robots.states[row], robots.histories[row], robots.goals[row], robots.scenes[row]
     route, progress, tight, look = plans.routes[row], plans.progress[row], plans.tight_places[row], plans.looks[row]
     base, obstacles, margin = seen.sweeps[row, 0], seen.obstacles[row, : seen.maps[row].obstacles], settings.margin
-    may_manoeuvre = settings.manoeuvring and not scene.in_company
+    may_manoeuvre = settings.manoeuvring and scene.company == 0
 
     notice_new_goal(progress, route, target, base)
     if settings.routing and history.sent > 0:  # on its first scan the tracker cannot yet tell people from walls
@@ -121,7 +121,7 @@ def _choose_activity(
     activity = _activity(goal, state, seen.maps[row])
     under_way = activity == Activity.DRIVING
     if settings.routing:
-        about = state, target, goal, activity, scene.in_company
+        about = state, target, goal, activity, scene.company
         activity = check_progress(progress, route, obstacles, base, *about, settings.patience)
     under_way = under_way and activity != Activity.STUCK and not has_no_way(progress)
     if under_way and settings.manoeuvring:
@@ -132,7 +132,7 @@ def _choose_activity(
         tight.active = False
         return Activity.LOOKING.value if activity == Activity.DRIVING else activity
     if under_way and may_manoeuvre and notice_tight_place(tight, route, state, margin, progress.stalled):
-        update_manoeuvre(tight, route, obstacles, base, state, history, target, goal, margin, points)
+        update_manoeuvre(tight, route, obstacles, base, state, history, scene, target, goal, margin, points)
         state.limits.max_reverse_speed = state.own_reverse_speed  # the guard keeps it to space that it has seen
         return Activity.MANOEUVRING.value if activity == Activity.DRIVING else activity
     tight.active = False

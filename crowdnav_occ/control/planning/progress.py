@@ -19,6 +19,7 @@ _HEADWAY = 0.15  # m along the route that count as progress
 # Seconds without progress, beyond the time that half a turn takes, after which it:
 _MANOEUVRE_AFTER = 1.5  # plans with its exact shape,
 _ADMIT_AFTER = 6.0  # says that it is blocked and, at this interval, plans round the place.
+_LOST_GROUND, _FEW, _YIELD_FOR = 1.5, 2, 5.0  # m, people and s
 _FREED_AFTER = 1.5  # m from where it stalled
 _WAY_LOST_AFTER = 1.5  # s without a route, as somebody may only be passing
 _LOOK_AGAIN_EVERY = 15.0  # s
@@ -46,6 +47,7 @@ class Progress(Record):
     stall_y: float
     waited: float  # s for somebody to leave the goal
     resting: float  # s left
+    yielding: float  # s left of standing to let somebody by
     retraced: float  # m since it last came to new ground
     crumbs: int
     crumb_x: Annotated[np.ndarray, "f8", _CRUMBS]
@@ -61,7 +63,7 @@ def notice_new_goal(progress: Progress, route: Route, target: Goal, base: Sweep)
         progress.started, progress.goal_x, progress.goal_y = True, target.end_x, target.end_y
         progress.x, progress.y, progress.to_go, progress.best, progress.nearest = base.x, base.y, 0.0, 0.0, np.inf
         progress.idle = progress.lost_for = progress.troubled_for = progress.next_look = 0.0
-        progress.next_barrier = progress.waited = progress.resting = progress.retraced = 0.0
+        progress.next_barrier = progress.waited = progress.resting = progress.yielding = progress.retraced = 0.0
         progress.stalled, progress.crumbs = False, 0
         start_afresh(route)
 
@@ -103,7 +105,7 @@ def check_progress(
     target: Goal,
     goal: GoalState,
     activity: int,
-    in_company: bool,
+    company: int,
     patience: tuple[float, float],
 ) -> int:
     """The `Activity`, given what it would be if all were well. `patience` is for a taken goal, and a blocked way."""
@@ -125,6 +127,10 @@ def check_progress(
             look_again(route, obstacles, base)
         return Activity.BLOCKED.value
 
+    # The policy learned among people who ignore it, and would back away for ever from one who is waiting to pass.
+    if progress.yielding == 0 and progress.to_go > progress.best + _LOST_GROUND and 0 < company <= _FEW:
+        progress.yielding, progress.best = _YIELD_FOR, progress.to_go
+    progress.yielding = max(progress.yielding - state.period, 0.0) if 0 < company <= _FEW else 0.0
     idle = progress.idle - math.pi / state.limits.max_turn_rate
     shuttling = progress.retraced > _SPARE_TRAIL + 2 * _CRUMB_SPACING * progress.crumbs
     if (
@@ -136,11 +142,11 @@ def check_progress(
         return Activity.STUCK.value
     if idle > _MANOEUVRE_AFTER and not progress.stalled:
         progress.stalled, progress.stall_x, progress.stall_y = True, base.x, base.y
-    if idle > progress.next_barrier + _ADMIT_AFTER and not in_company and activity == Activity.DRIVING:
+    if idle > progress.next_barrier + _ADMIT_AFTER and company == 0 and activity == Activity.DRIVING:
         reach, progress.next_barrier = state.limits.footprint.front + 0.25, idle
         x, y = to_odometry(base, reach * goal.ahead_x, reach * goal.ahead_y)
         add_barrier(route, x, y)
-    return Activity.BLOCKED.value if idle > _ADMIT_AFTER else activity
+    return Activity.BLOCKED.value if idle > _ADMIT_AFTER or progress.yielding > 0 else activity
 
 
 @kernel

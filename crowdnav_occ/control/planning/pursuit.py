@@ -9,6 +9,7 @@ from crowdnav_occ.control.limits import accelerate
 from crowdnav_occ.control.motion import STOP, approach_speed, turn_rate
 from crowdnav_occ.control.planning.hybrid_search import FORWARD, MAX_POSES, PIVOT
 from crowdnav_occ.control.planning.tight_places import TightPlace, pose_of
+from crowdnav_occ.control.safety.braking import CREEP
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.geometry import Pose, Velocity, clamp, length, moved, rotate, wrap_angle
 from crowdnav_occ.jit import kernel
@@ -16,8 +17,8 @@ from crowdnav_occ.perception.sensing.sweep import Sweep
 
 _LOOKAHEADS = (0.1, 0.2, 0.35, 0.6, 1.0)  # m
 _SHORTEST_LOOK = 0.4  # s of travel; a nearer target would make it weave
-_SHARES = (1.0, 0.75, 0.55, 0.38, 0.22)  # of the top speed
-_CRAWL = 0.12  # m/s
+_SHARES = (1.0, 0.75, 0.55, 0.38, 0.26)  # of the top speed
+_SLOW = (0.85 * CREEP, 0.12)  # m/s
 _TICK, _HORIZON = 0.1, 0.8  # s, beyond half of the time to brake
 _GAP_FOR_SPEED = 0.025  # m beyond the margin, for each m/s
 _COMFORT = 0.2  # m of gap
@@ -79,6 +80,7 @@ def _try(
     leg: np.ndarray,
     count: int,
     points: Points,
+    bodies: Points,
     choice: tuple[float, float, int],
     needed: float,
     stops: bool,
@@ -99,7 +101,9 @@ def _try(
         pose = moved(pose, velocity, _TICK)
         near, along = _along(leg, count, near, pose[0], pose[1])
         gap = least_gap(points, limits.footprint, pose)
-        shortfall = max(shortfall, needed + _GAP_FOR_SPEED * max(abs(velocity[0]) - 2 * _CRAWL, 0.0) - gap)
+        shortfall = max(shortfall, needed + _GAP_FOR_SPEED * max(abs(velocity[0]) - _SLOW[0], 0.0) - gap)
+        if top > CREEP:
+            shortfall = max(shortfall, -least_gap(bodies, limits.footprint, pose))
         discomfort += max(1 - gap / _COMFORT, 0.0) ** 2 / ticks
     x, y = _point_at(leg, count, near, along)
     astray = length(x - pose[0], y - pose[1])
@@ -109,7 +113,9 @@ def _try(
 
 
 @kernel
-def follow(tight: TightPlace, state: RobotState, base: Sweep, points: Points, margin: float) -> Velocity:
+def follow(
+    tight: TightPlace, state: RobotState, base: Sweep, points: Points, bodies: Points, margin: float
+) -> Velocity:
     """The velocity that carries on along the manoeuvre; a stop at its end."""
     manoeuvre, limits, leg = tight.manoeuvre, state.limits, np.empty((MAX_POSES, 3))
     while tight.passed < manoeuvre.count - 1:
@@ -139,12 +145,12 @@ def follow(tight: TightPlace, state: RobotState, base: Sweep, points: Points, ma
         top = limits.max_speed if gear == FORWARD else limits.max_reverse_speed
         needed = min(margin, least_gap(points, limits.footprint, (state.x, state.y, state.yaw)) - 0.003)
         stops, best, command = tight.final or end < manoeuvre.count - 1, -np.inf, STOP
-        for option in range(len(_SHARES) + 1):
-            speed = _SHARES[option] * top if option < len(_SHARES) else min(_CRAWL, top)
+        for option in range(len(_SHARES) + len(_SLOW)):
+            speed = _SHARES[option] * top if option < len(_SHARES) else min(_SLOW[option - len(_SHARES)], top)
             for lookahead in _LOOKAHEADS:
                 if lookahead < min(_SHORTEST_LOOK * speed, _LOOKAHEADS[2]) or speed < best:
                     continue
-                worth, first = _try(state, leg, count, points, (lookahead, speed, gear), needed, stops)
+                worth, first = _try(state, leg, count, points, bodies, (lookahead, speed, gear), needed, stops)
                 if worth > best:
                     best, command = worth, first
         return command

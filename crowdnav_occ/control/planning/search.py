@@ -12,7 +12,7 @@ import numpy as np
 from crowdnav_occ.control.clearance import Points
 from crowdnav_occ.footprint import Footprint
 from crowdnav_occ.geometry import length, rotate
-from crowdnav_occ.jit import finite_kernel, kernel
+from crowdnav_occ.jit import finite_kernel, inline_kernel, kernel
 from crowdnav_occ.perception.sensing.sweep import Sweep, to_base, to_odometry
 from crowdnav_occ.records import Record, unsigned_range
 
@@ -20,8 +20,8 @@ CELL = 0.1  # m
 MAX_NODES = 1500
 COMFORT = 0.45  # m of gap beyond which a wall costs nothing
 _WALL_COST = 3.0  # extra metres per metre at no gap
-# A cell's centre can miss the middle of a gap by this much, so one that seems too narrow by less is tried, at a price.
-_ROUNDING, _SQUEEZE_COST = 0.04, 12.0
+_NOISE = 0.015  # m; a gap that seems too narrow by less than this is tried, at a price
+_SQUEEZE_COST = 4.0
 _LOYALTY = 0.8  # cost of the last path's cells, so that two equal ways do not alternate
 _GREED = 1.2  # weight of the heuristic
 _NEAR_START = 0.35  # m within which a robot that stands too close to something may move out
@@ -47,6 +47,17 @@ def _stamp(clearances: np.ndarray, x: float, y: float, padding: np.float32, reac
             clearances[row, column] = min(clearances[row, column], distance - padding)
 
 
+@inline_kernel
+def _best_clearance(clearances: np.ndarray, i: int, j: int) -> float:
+    """A cell's centre misses the middle of a gap, where clearance peaks. Its two neighbours tell by how much."""
+    here, gain = clearances[i, j], 0.0
+    if 0 < i < clearances.shape[0] - 1 and 0 < j < clearances.shape[1] - 1:
+        for one, other in ((clearances[i - 1, j], clearances[i + 1, j]), (clearances[i, j - 1], clearances[i, j + 1])):
+            if max(one, other) <= here:
+                gain = max(gain, abs(one - other) / 2)
+    return here + gain
+
+
 @kernel
 def _explore(
     clearances: np.ndarray,
@@ -63,7 +74,7 @@ def _explore(
     start_row, start_column = divmod(start, columns)
     fitting = footprint.half_width + margin
     comfort = COMFORT + footprint.circumscribed - footprint.half_width
-    least_at_start = min(fitting - _ROUNDING, clearances[start_row, start_column] - 0.01)
+    least_at_start = min(fitting - _NOISE, clearances[start_row, start_column] - 0.01)
     cost[start], frontier = 0.0, [(0.0, start)]
     while frontier:
         cell = heapq.heappop(frontier)[1]
@@ -77,8 +88,8 @@ def _explore(
             for j in range(max(column - 1, 0), min(column + 2, columns)):
                 if cost[i * columns + j] < 0:
                     continue
-                clearance = clearances[i, j]
-                if clearance < fitting - _ROUNDING:
+                clearance = _best_clearance(clearances, i, j)
+                if clearance < fitting - _NOISE:
                     leaving = CELL * length(float(i - start_row), float(j - start_column)) < _NEAR_START
                     if not leaving or clearance < least_at_start:
                         continue

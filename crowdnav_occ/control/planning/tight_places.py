@@ -20,6 +20,7 @@ from crowdnav_occ.control.planning.hybrid_search import (
 )
 from crowdnav_occ.control.planning.route import Route, add_barrier, gather_lasting
 from crowdnav_occ.control.planning.search import CELL
+from crowdnav_occ.control.scene import Scene, gather_bodies
 from crowdnav_occ.control.state import CommandHistory, RobotState
 from crowdnav_occ.geometry import Pose, length
 from crowdnav_occ.jit import kernel
@@ -127,6 +128,7 @@ def update_manoeuvre(
     base: Sweep,
     state: RobotState,
     history: CommandHistory,
+    scene: Scene,
     target: Goal,
     goal: GoalState,
     margin: float,
@@ -153,9 +155,10 @@ def update_manoeuvre(
         (state.x, state.y, state.yaw),
         FORWARD if state.vx > 3 * AT_REST else REVERSE if state.vx < -AT_REST else PIVOT,
     )
+    gather_bodies(scratch[1], scene)
     needed = margin + _TRACKING_ROOM * (tight.failures == 0) * (1 + tight.refusals % 3)
     gain = find_manoeuvre(
-        manoeuvre, guide, points, scratch[1], footprint, start, gear, needed, state.own_reverse_speed > 0
+        manoeuvre, guide, points, scratch[1], scratch[2], footprint, start, gear, needed, state.own_reverse_speed > 0
     )
     tight.passed, tight.final = 0, guide.final
     for index in range(manoeuvre.count):

@@ -12,6 +12,7 @@ from crowdnav_occ.jit import kernel
 from crowdnav_occ.records import Record, dtype_of
 
 TICK = 0.05  # s
+CREEP = 0.3  # m/s; what ISO 3691-4 allows a truck whose detection of people is muted
 REACTION = 0.1  # s that a command may stay in force beyond its period
 BRAKING_SHARE = 0.9  # of the limit that the guard counts on
 _MAX_TICKS = 400

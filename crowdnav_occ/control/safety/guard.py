@@ -14,7 +14,7 @@ from crowdnav_occ.control.clearance import POINTS, Points, least_gap, nearest_po
 from crowdnav_occ.control.motion import AT_REST, STOP, command_for, edge_speed, ramped, speed_of
 from crowdnav_occ.control.planning.goal import GoalState
 from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES
-from crowdnav_occ.control.safety.braking import REACTION, ROLLOUT, Rollout, pose_at, roll_out, stopping_distance
+from crowdnav_occ.control.safety.braking import CREEP, REACTION, ROLLOUT, Rollout, pose_at, roll_out, stopping_distance
 from crowdnav_occ.control.safety.hidden_edges import speed_past_edges
 from crowdnav_occ.control.safety.obstacles import PROBE, first_contact, gains_room, gather_hazards
 from crowdnav_occ.control.safety.people import SIGMAS, driven_into, gap_to_people, neared
@@ -29,7 +29,6 @@ from crowdnav_occ.perception.mapping.obstacles import PERSON_PADDING
 from crowdnav_occ.perception.sensing.sweep import to_odometry
 from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
-CREEP = 0.3  # m/s; what ISO 3691-4 allows a truck whose detection of people is muted
 VIEW_REACH = 0.4  # m beyond the body at which a direction has to be in view
 _PREFERENCE = 0.15  # what one unit of the policy's score is worth, in top speeds, when choosing a replacement
 _TURN_WEIGHT = 0.3  # of a change of turn rate against one of speed, each as a share of its limit
@@ -54,7 +53,7 @@ class _Case(NamedTuple):
     rollout: Rollout
     needed: float  # the gap to keep: the margin, or what it has if that is less
     # It follows an exact manoeuvre, so it may be slowed but not steered. That was planned round the padded returns
-    # of whoever stands, so they are judged by those too, and not by their tracks.
+    # of whoever stands, so at a creep they are judged by those alone: they may as well be posts.
     on_rails: bool
 
 
@@ -96,7 +95,7 @@ def _examine(case: _Case, command: Velocity) -> Finding:
         direction, reach = state.yaw + math.atan2(command[1], command[0]), footprint.circumscribed + VIEW_REACH
         if speed_of(command) > AT_REST and not is_in_view(case.sweeps, case.beams, reach, direction):
             return Objection.TOO_NEAR.value, reach * math.cos(direction), reach * math.sin(direction)
-    slot = driven_into(case.scene, state, command, rollout, case.on_rails)
+    slot = driven_into(case.scene, state, command, rollout, case.on_rails and speed_of(command) <= CREEP)
     if slot >= 0:
         return Objection.PERSON.value, float(case.scene.track_x[slot, 0]), float(case.scene.track_y[slot, 0])
     return Objection.NONE.value, 0.0, 0.0
@@ -140,9 +139,9 @@ def _nearest_safe(case: _Case, command: Velocity, objection: int, scores: np.nda
             cost = _PREFERENCE * (top_score - scores[option])
         else:
             step, same_arc = divmod(option - COUNT, 2)
-            share, cost = _SLOWER[step] if step < len(_SLOWER) else creeping, 0.0
-            straight = case.on_rails and not same_arc  # the tail swings out as a turn begins, so that may have to wait
-            other = _slowed(case, (command[0], command[1], command[2] * (not straight)), share, same_arc > 0)
+            if case.on_rails and not same_arc:
+                continue
+            other, cost = _slowed(case, command, _SLOWER[step] if step < len(_SLOWER) else creeping, same_arc > 0), 0.0
         cost += length(other[0] - command[0], other[1] - command[1]) / limits.max_speed
         cost += _TURN_WEIGHT * abs(other[2] - command[2]) / limits.max_turn_rate
         if cost < least and _is_safe(case, other):

@@ -13,9 +13,9 @@ from crowdnav_occ.perception.sensing.sweep import Sweep, hit_point
 
 _HIDES_A_PERSON = 0.5  # m: the least width of an obstacle, and the least depth behind its edge
 _WALKING_SPEED = 1.4  # m/s
-_STEPPING_OUT = 0.17  # s for which somebody shows before they are past the edge
+_STEPPING_OUT = 0.13  # s for which somebody shows before they are past the edge
 _LEAST_SPEED = 0.45  # m/s; at an edge that it nearly touches no speed is low enough, and this one leaves them time
-_GENTLE_BRAKING, _GENTLE_SHARE = 0.6, 0.4  # m/s^2, or this share of the limit if that is more
+_GENTLE_BRAKING, _GENTLE_SHARE = 0.6, 0.3  # m/s^2, or this share of the limit if that is more
 _NOTICE_WITHIN = 4.0  # m
 
 
