@@ -9,6 +9,7 @@ from geometry_msgs.msg import PoseArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from nav_msgs.msg import Odometry
+from rclpy.node import Node
 from sensor_msgs.msg import LaserScan, PointCloud2
 from std_msgs.msg import Bool
 
@@ -138,12 +139,17 @@ def doctor(rig):
 def test_the_doctors_configuration_fits_the_robot(ros, tmp_path):
     with Stack(groups=[], simulated=False) as stack, Rig(stack, stamped=True) as rig:
         rig.scans = rig.create_publisher(LaserScan, "front/laser", 1)
+        costmap = Node("local_costmap", namespace=f"{stack.namespace}/local_costmap")
+        costmap.declare_parameters("", [("footprint", "[]"), ("robot_radius", 0.22)])
+        rig.executor.add_node(costmap)
         code, report = doctor(rig.begin(ready=False))
+        rig.executor.remove_node(costmap)
+        costmap.destroy_node()
         assert code == 0, report
         assert "front/laser" in report and "reliable" in report and "odom -> base_link" in report
         assert f"robot:=robot.yaml namespace:={stack.namespace}" in report
         (tmp_path / "robot.yaml").write_text(report.split("robot.yaml:\n\n")[1].split("\n\n")[0])
-        changes = {"topics": {"scan": "front/laser"}, "ros": {"stamped_commands": True}}
+        changes = {"topics": {"scan": "front/laser"}, "ros": {"stamped_commands": True}, "robot": {"radius": 0.22}}
         assert load_settings(str(tmp_path / "robot.yaml")) == load_settings().updated(changes)
 
         rig.scan_offset = -5.0

@@ -154,7 +154,9 @@ class Diagnosis(Advice):
         except UnusableReading as fault:
             self.problems.append(f"{lidar.topic} cannot be used: {fault}.")
             return []
-        figures = " ".join(f"{value:.3f}" for value in readings[-1].mount or self.settings.robot.lidar_mount)
+        figures = " ".join(
+            f"{round(value, 3) + 0.0:.3f}" for value in readings[-1].mount or self.settings.robot.lidar_mount
+        )
         place = f"has the x y z roll pitch yaw {figures} in {poses.base_frame}"
         self.findings.append(f"{lidar.name} {'is cast from the robot' if poses.is_fixed(lidar.frame) else place}.")
         return readings
