@@ -29,12 +29,12 @@ _MOTIONS = np.array(  # gear, m and rad
 )
 # Costs, in metres of driving.
 _COMFORT, _WALL_COST = 0.3, 3.0  # m of gap beyond which a wall costs nothing, and its price at no gap
-_BODY_COST = 5.0  # of touching the room of something that may be a person
+_BODY_COMFORT, _BODY_COST = 0.15, 2.0  # the same for the room of something that may be a person
 _TURN_COST, _PIVOT_COST, _REVERSE_COST, _SWITCH_COST, _STEERING_COST = 0.6, 0.6, 3.0, 0.7, 0.15
 _GREED, _OFF_ROUTE_COST, _FACING_COST = 2.2, 1.4, 0.35
 _FACING = 0.7  # rad from the route at which a path that ends on the way counts as carrying on
 _BIN, _TURN_BINS = 0.06, 128
-_MAX_NODES, _MAX_EXPANSIONS, _TABLE = 40_000, 5000, 1 << 16
+_MAX_NODES, _MAX_EXPANSIONS, _TABLE = 30_000, 3000, 1 << 16
 
 
 class Guide(Record):
@@ -165,7 +165,7 @@ def find_manoeuvre(
                 continue
             travel = _PIVOT_COST * abs(turn) if gear == PIVOT else abs(distance)
             price = (_REVERSE_COST if gear == REVERSE else 1.0) + _WALL_COST * max(1 - gap / _COMFORT, 0.0) ** 3
-            price += _BODY_COST * min(max(1 - least_gap(bodies, footprint, reached) / _COMFORT, 0.0), 2.0) ** 2
+            price += _BODY_COST * min(max(1 - least_gap(bodies, footprint, reached) / _BODY_COMFORT, 0.0), 1.5)
             cost = node.cost + travel * price + _TURN_COST * turn**2
             cost += (
                 _STEERING_COST * abs(turn - node.turn)

@@ -130,7 +130,7 @@ def check_progress(
     # The policy learned among people who ignore it, and would back away for ever from one who is waiting to pass.
     if progress.yielding == 0 and progress.to_go > progress.best + _LOST_GROUND and 0 < company <= _FEW:
         progress.yielding, progress.best = _YIELD_FOR, progress.to_go
-    progress.yielding = max(progress.yielding - state.period, 0.0) if 0 < company <= _FEW else 0.0
+    progress.yielding = max(progress.yielding - state.period, 0.0) if company <= _FEW else 0.0
     idle = progress.idle - math.pi / state.limits.max_turn_rate
     shuttling = progress.retraced > _SPARE_TRAIL + 2 * _CRUMB_SPACING * progress.crumbs
     if (

@@ -19,7 +19,7 @@ from crowdnav_occ.records import Record, unsigned_range
 CELL = 0.1  # m
 MAX_NODES = 1500
 COMFORT = 0.45  # m of gap beyond which a wall costs nothing
-_WALL_COST = 3.0  # extra metres per metre at no gap
+_WALL_COST = 1.5  # extra metres per metre at no gap; much more, and a long way through the unknown beats a narrow one
 _NOISE = 0.015  # m; a gap that seems too narrow by less than this is tried, at a price
 _SQUEEZE_COST = 4.0
 _LOYALTY = 0.8  # cost of the last path's cells, so that two equal ways do not alternate

@@ -13,34 +13,34 @@ from crowdnav_occ.perception.sensing.sweep import Sweep, hit_point
 
 _HIDES_A_PERSON = 0.5  # m: the least width of an obstacle, and the least depth behind its edge
 _WALKING_SPEED = 1.4  # m/s
-_STEPPING_OUT = 0.13  # s for which somebody shows before they are past the edge
+_HIDES_A_WALK = 1.2  # m; whoever is behind something narrower would have been seen going there, or has been standing
+_SETTING_OFF = 0.35  # s that somebody loses by starting from rest
 _LEAST_SPEED = 0.45  # m/s; at an edge that it nearly touches no speed is low enough, and this one leaves them time
-_GENTLE_BRAKING, _GENTLE_SHARE = 0.6, 0.3  # m/s^2, or this share of the limit if that is more
+_GENTLE_SHARE = 0.3  # of the limit; the rest is kept for somebody who comes round the edge towards it
 _NOTICE_WITHIN = 4.0  # m
 
 
 @kernel
-def _is_wide(sweep: Sweep, beams: Beams, beam: int, inward: int) -> bool:
-    """Whether an unbroken static surface runs from a beam's return far enough to hide somebody."""
+def _width(sweep: Sweep, beams: Beams, beam: int, inward: int) -> float:
+    """How far an unbroken static surface runs from a beam's return, up to what hides a walk."""
     edge_x, edge_y = hit_point(sweep, beam)
-    last = sweep.ranges[beam]
+    last, width = sweep.ranges[beam], 0.0
     for offset in range(1, sweep.count // 2):
         other = (beam + inward * offset) % sweep.count
         distance = beams.clear[other]
-        if beams.label[other] & ~LONE or abs(distance - last) > _HIDES_A_PERSON:
-            return False
+        if beams.label[other] & ~LONE or abs(distance - last) > _HIDES_A_PERSON or width > _HIDES_A_WALK:
+            break
         if sweep.ranges[other] < np.inf and not beams.label[other]:
             x, y = hit_point(sweep, other)
-            if length(x - edge_x, y - edge_y) > _HIDES_A_PERSON:
-                return True
+            width = length(x - edge_x, y - edge_y)
         last = distance
-    return False
+    return width
 
 
 @kernel
-def passing_speed(state: RobotState, gap: float) -> float:
+def passing_speed(state: RobotState, gap: float, width: float) -> float:
     """The speed from which it stops in the time that a walker needs to cross the `gap` between an edge and its side."""
-    warning = gap / _WALKING_SPEED + _STEPPING_OUT - state.limits.command_delay - state.hold
+    warning = gap / _WALKING_SPEED + _SETTING_OFF * (width <= _HIDES_A_WALK) - state.limits.command_delay - state.hold
     return max(BRAKING_SHARE * state.limits.max_acceleration * warning, _LEAST_SPEED)
 
 
@@ -50,7 +50,7 @@ def speed_past_edges(
 ) -> tuple[float, float, float]:
     """The speed from which the robot can slow gently for each edge beside its way, and the edge that sets it."""
     limits, cos, sin = state.limits, math.cos(direction), math.sin(direction)
-    braking = min(max(_GENTLE_BRAKING, _GENTLE_SHARE * limits.max_acceleration), limits.max_acceleration)
+    braking = _GENTLE_SHARE * limits.max_acceleration
     cap = limits.max_speed + 1.0, 0.0, 0.0
     for lidar in range(len(sweeps)):
         sweep, seen = sweeps[lidar], beams[lidar]
@@ -64,8 +64,9 @@ def speed_past_edges(
                     continue
                 x, y = hit_point(sweep, beam)
                 ahead, side = rotate(x - state.x, y - state.y, cos, -sin)
-                passing = passing_speed(state, abs(side) - limits.footprint.half_width)
+                width = _width(sweep, seen, beam, -outward) if ahead >= 0 else 0.0
+                passing = passing_speed(state, abs(side) - limits.footprint.half_width, width)
                 speed = math.sqrt(passing**2 + 2 * braking * max(ahead - limits.footprint.front, 0.0))
-                if ahead >= 0 and speed < cap[0] and _is_wide(sweep, seen, beam, -outward):
+                if width > _HIDES_A_PERSON and speed < cap[0]:
                     cap = speed, x, y
     return cap

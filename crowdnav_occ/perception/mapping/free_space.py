@@ -55,7 +55,7 @@ def sight_of(sweep: Sweep, beams: Beams, x: float, y: float) -> int:
         looks_down = sweep.height + sweep.slope[beam] * _WINDOW < sweep.min_height
         too_near = looks_down and sweep.height + sweep.slope[beam] * distance > sweep.min_height + _NOISE
     else:  # something inside the least range would have blocked a beam that came back
-        too_near = distance < sweep.range_min and not beams.clear[beam] < sweep.range_max
+        too_near = distance < sweep.range_min and not sweep.ranges[beam] < np.inf
     return Sight.TOO_NEAR.value if too_near else Sight.FREE.value
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from crowdnav_occ.datatypes import KeepOut
+from crowdnav_occ.footprint import gap_to_footprint
 from crowdnav_occ.geometry import rotate
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.mapping.beams import BEAMS, is_moving, read_beams
@@ -20,6 +21,7 @@ from crowdnav_occ.perception.mapping.obstacles import (
     place_lattice,
     revise_obstacles,
     set_fences,
+    shade_dark_beams,
 )
 from crowdnav_occ.perception.sensing.sweep import to_base
 from crowdnav_occ.records import Record, dtype_of
@@ -104,12 +106,15 @@ def _update(
                 break
             movers[moving, 0], movers[moving, 1] = to_base(base, track.x, track.y)
             moving += is_moving(track)
+        known, near = obstacles[row, : state.obstacles], movers[:moving]
         for lidar in range(sweeps.shape[1]):
-            if sweeps[row, lidar].count:
-                read_beams(beams[row, lidar], sweeps[row, lidar], forecasts[row])
+            sweep = sweeps[row, lidar]
+            if sweep.count:
+                read_beams(beams[row, lidar], sweep, forecasts[row])
+            if sweep.count and sweep.range_min > -gap_to_footprint(footprint, sweep.origin_x, sweep.origin_y):
+                shade_dark_beams(known, sweep, beams[row, lidar])
 
         place_lattice(lattice, x, y, cos, sin)
-        known, near = obstacles[row, : state.obstacles], movers[:moving]
         count = revise_obstacles(known, sweeps[row], beams[row], footprint, lattice, near, dt)
         for lidar in range(sweeps.shape[1]):
             sweep = sweeps[row, lidar]

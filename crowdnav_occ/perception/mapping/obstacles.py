@@ -157,6 +157,21 @@ def _at_the_body(sweep: Sweep, footprint: Footprint, x: float, y: float) -> tupl
 
 
 @kernel
+def shade_dark_beams(obstacles: np.ndarray, sweep: Sweep, beams: Beams) -> None:
+    """A beam that ends on something inside the least range has no return, and proves nothing behind that."""
+    cos, sin = math.cos(sweep.yaw), math.sin(sweep.yaw)
+    for index in range(len(obstacles)):
+        x, y = rotate(obstacles[index].x - sweep.x, obstacles[index].y - sweep.y, cos, -sin)
+        distance = length(x - sweep.origin_x, y - sweep.origin_y)
+        if distance < sweep.range_min + _SAME_PLACE and not obstacles[index].label & (LONE | FENCE):
+            middle = beam_towards(sweep, x, y)
+            half = int(min(_SPACING / (distance + 1e-3), 1.0) / sweep.angle_step)
+            for beam in range(middle - half, middle + half + 1 if middle >= 0 else middle - half):
+                if not sweep.ranges[beam % sweep.count] < np.inf:
+                    beams.clear[beam % sweep.count] = min(beams.clear[beam % sweep.count], distance)
+
+
+@kernel
 def revise_obstacles(
     obstacles: np.ndarray,
     sweeps: np.ndarray,
