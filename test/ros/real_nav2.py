@@ -1,6 +1,7 @@
 """The real Nav2 under the real `ros2 launch`, and a simulated robot in `building` for it to drive, in real time."""
 
 import os
+import re
 import signal
 import subprocess
 from contextlib import suppress
@@ -29,7 +30,7 @@ class Launch:
     def start(self, *words):
         with self._log.open("ab") as log:
             command = ["ros2", *map(str, words)]
-            self._processes.append(subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True))
+            self._processes.append(subprocess.Popen(command, stdout=log, stderr=log, preexec_fn=os.setpgrp))
 
     def start_ours(self, **arguments):
         arguments["namespace"] = self.namespace
@@ -75,7 +76,7 @@ class Visitor(Rig):
         self.run_until(lambda: "Please set the initial pose" in self.stack.log, START_TIMEOUT)
         self.run_until(estimates.get_subscription_count)
         estimates.publish(estimate)
-        self.run_until(lambda: f"lifecycle_manager_{manager}]: Managed nodes are active" in self.stack.log, 90)
+        self.run_until(lambda: re.search(f"lifecycle_manager_{manager}].*nodes are active", self.stack.log), 90)
         self.run_until(lambda: not has_policy or self.status == "no goal", START_TIMEOUT)
         return self
 

@@ -33,6 +33,7 @@ class Fitting:
         topics, nodes = self.settings.topics, self.nodes
         self._give_shape(self.settings.robot)
         nodes["velocity_smoother"].update(command_chain.smoother_for(self.settings.robot))
+        nodes["collision_monitor"]["base_shift_correction"] = False  # it holds each command until the next odometry
         scan = topics.named("scan")["scan"]
         names = {"scan": scan, "odom": topics.odom, "cmd_vel": topics.cmd_vel}
         for parameters in nodes.values():

@@ -109,6 +109,8 @@ class PolicyNode(ManagedNode):
                 self._stand(None)
             else:
                 lost = self._sensors.lost_lidars()
+                if lost:  # it says more than the local planner's own word on a silent lidar
+                    status = next((each for each in Status if status.startswith(f"{each}; ")), status)
                 self._monitor.say(str(status), OK, engaged, routine=isinstance(status, Status), despite=lost)
         self._markers.offer(self._sketch)
         self._route.offer(lambda: path_message(reading.header, self._navigator.route))
