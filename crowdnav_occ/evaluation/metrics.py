@@ -129,4 +129,4 @@ def paired_difference(first: np.ndarray, second: np.ndarray) -> tuple[float, flo
     won = first.astype(int) - second
     wins, losses, count = (won > 0).sum() + 0.5, (won < 0).sum() + 0.5, len(won) + 2
     centre, spread = (wins - losses) / count, 1.96 * math.sqrt(wins + losses - (wins - losses) ** 2 / count) / count
-    return 100 * float(won.mean()), 100 * float(centre - spread), 100 * float(centre + spread)
+    return 100 * float(won.mean()), 100 * max(float(centre - spread), -1), 100 * min(float(centre + spread), 1)

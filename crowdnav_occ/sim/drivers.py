@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.control.limits import Limits
+from crowdnav_occ.control.limits import Limits, within_limits
 from crowdnav_occ.geometry import length, rotate, wrap_angle
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.sim.orca import CONSTRAINTS, Constraints, best_velocity, reciprocal_constraint
@@ -56,9 +56,10 @@ def _commands(
     commands, rules = np.zeros((len(bases), 3)), np.empty(1, CONSTRAINTS)
     for row in range(len(bases)):
         vx, vy = _velocity(episodes[row], bases[row], limits[row], people[row], aims[row], by_force, rules[0])
-        commands[row, 0], commands[row, 1] = rotate(vx, vy, math.cos(bases[row].yaw), -math.sin(bases[row].yaw))
-        if not limits[row].holonomic:
-            commands[row, 2] = 2.5 * wrap_angle(math.atan2(vy, vx) - bases[row].yaw)
+        yaw = bases[row].yaw
+        turn = 0.0 if limits[row].holonomic else 2.5 * wrap_angle(math.atan2(vy, vx) - yaw)
+        vx, vy = rotate(vx, vy, math.cos(yaw), -math.sin(yaw))
+        commands[row, 0], commands[row, 1], commands[row, 2] = within_limits(limits[row], (vx, vy, turn))
     return commands
 
 

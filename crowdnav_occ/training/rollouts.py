@@ -41,22 +41,23 @@ class Collector:
         self._sides: list[Actors] = [task, self._ghosts] if self._ghosts else [task]
         self._hidden = torch.zeros(1 + ghosts, len(task.world.seeds), policy.gru.hidden_size, device=self.device)
         self._retrying = np.zeros(len(task.world.seeds), bool)
-        self._stored = [tensor.new_empty(steps, *tensor.shape) for tensor in self._inputs]
+        # Observations go straight to where the rollout keeps them; the one after its last step starts the next.
+        self._stored = [tensor.new_empty(steps + 1, *tensor.shape) for tensor in self._inputs]
 
     @torch.no_grad()
     def collect(self) -> Rollout:
         """The next rollout. Its inputs are overwritten by the one after."""
         first_hidden, rows = self._hidden, []
+        self._inputs = [stored[0].copy_(tensor) for stored, tensor in zip(self._stored, self._inputs, strict=True)]
         logits, value, hidden = self._think()
         for step in range(self.steps):
-            for stored, tensor in zip(self._stored, self._inputs, strict=True):
-                stored[step] = tensor
             log_probabilities = logits.log_softmax(2)
             action = self._sample(log_probabilities)
             discount = self._tensor(self.discount ** (self.task.world.episodes["period"] / SAMPLE_PERIOD))
             rewards, outcomes = self._act(action, log_probabilities)
             ended, timed_out = self._tensor(outcomes != Outcome.RUNNING), self._tensor(outcomes == Outcome.TIMEOUT)
             self._restart(outcomes[0])
+            self._inputs = [stored[step + 1] for stored in self._stored]
             self._observe()
             self._hidden = hidden * (1 - ended[0, :, None])
             logits, reached, hidden = self._think()
@@ -67,7 +68,8 @@ class Collector:
             taken = log_probabilities.gather(2, action[..., None])[..., 0]
             rows.append((action, taken, value, target, discount, ended[0], rejoined))
             value = reached
-        return Rollout(self._stored, first_hidden, *(torch.stack(column) for column in zip(*rows, strict=True)))
+        columns = (torch.stack(column) for column in zip(*rows, strict=True))
+        return Rollout([stored[:-1] for stored in self._stored], first_hidden, *columns)
 
     def _think(self) -> list[Tensor]:
         """Logits, values and the next hidden state."""

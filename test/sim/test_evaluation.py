@@ -31,6 +31,7 @@ def test_intervals():
     first, second = np.zeros((2, 98), RESULT)
     first["outcome"][:60], second["outcome"][5:50] = Outcome.SUCCESS, Outcome.SUCCESS
     assert success_difference(first, second) == pytest.approx((15.3, 7.73, 22.27), abs=0.01)
+    assert success_difference(first[:3], second[:3])[::2] == (100, 100)
 
 
 def test_batched_evaluation_matches_the_navigator():
