@@ -111,7 +111,7 @@ class CrowdNavVectorEnv(VectorEnv):
             raise ResetNeeded("call reset before step")
         actions = np.asarray(actions)
         if isinstance(self.single_action_space, spaces.Discrete):
-            if not self.action_space.contains(actions):
+            if actions.dtype.kind not in "iu" or not self.action_space.contains(actions):
                 raise InputError(f"each of the {self.num_envs} actions should be a whole number from 0 to {COUNT - 1}")
             self.task.choose(actions.astype(np.int64))
         else:
