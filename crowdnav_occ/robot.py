@@ -1,6 +1,6 @@
 """The robot's shape, limits and lidar mount."""
 
-import json
+import ast
 import math
 from itertools import combinations
 from typing import Any, Literal
@@ -57,8 +57,8 @@ class Robot(Config):
         corners = values["footprint"]
         if isinstance(corners, str):  # as Nav2 writes it, where "" and "[]" mean a round robot
             try:
-                corners = json.loads(corners.strip() or "[]")
-            except (ValueError, RecursionError):
+                corners = ast.literal_eval(corners.strip() or "[]")
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 raise ValueError(f"footprint: it should read [[x, y], [x, y], ...], not {corners!r:.60}") from None
             if corners == []:
                 return values | {"footprint": None}

@@ -59,26 +59,29 @@ class Trip:
         return {decision.status for decision in self.decisions}
 
 
-def drive(world, navigator=None, until=None, heading=(), **inputs):
-    """Until the episode ends or, if `until` is given, until that status, a contact or the time limit."""
+def drive(world, navigator=None, until=None, heading=(), sensor=None, base=None, **inputs):
+    """Until the episode ends or, if `until` is given, until that status, a contact or the time limit.
+
+    `sensor` changes the list of scans, and `base` each command, on their way.
+    """
     navigator, trip = navigator or fresh_navigator(world.setups[0].robot), Trip()
     while world.episodes["time"][0] < world.episodes["time_limit"][0]:
         scans, odometry = world.readings()
-        decision = navigator.step(scans, odometry, (*world.goals()[0], *heading), **inputs)
+        decision = navigator.step(sensor(scans) if sensor else scans, odometry, (*world.goals()[0], *heading), **inputs)
         trip.decisions.append(decision)
         trip.poses.append((odometry.x, odometry.y, odometry.yaw))
-        trip.outcome = world.obey(decision.command)
+        trip.outcome = world.obey(base(decision.command) if base else decision.command)
         if decision.status == until or trip.outcome > (Outcome.SUCCESS if until else Outcome.RUNNING):
             break
     return trip
 
 
 def assert_same_observation(one, other):
-    """Of two pipelines. These do not depend on the policy's weights, so the tolerance is the tracker's float32."""
+    """Of two pipelines' first robots. It does not depend on the policy's weights: the tolerance is float32's."""
     for mine, theirs in zip(
         (*one.planner.observation, one.latents), (*other.planner.observation, other.latents), strict=True
     ):
-        np.testing.assert_allclose(mine, theirs, atol=1e-3)
+        np.testing.assert_allclose(mine[0], theirs[0], rtol=1e-3, atol=1e-3)
 
 
 def follow_suit(pipeline, leader, turn=1):

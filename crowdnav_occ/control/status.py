@@ -12,7 +12,7 @@ class Status(str, Enum):
     ARRIVED = "arrived"
     TURNING = "turning to the goal's heading"
     WAITING = "waiting: somebody is on the goal"
-    BLOCKED = "waiting: the way is blocked"
+    BLOCKED = "blocked: it is getting no nearer, and keeps trying"
     UNREACHABLE = "stopped: the goal is unreachable"
     STUCK = "stopped: it is making no progress, and has found no way round"
     BLIND = "stopped: the lidar has never returned anything"

@@ -91,3 +91,18 @@ def test_after_a_stop_that_lasts_one_scan_it_carries_on_from_the_speed_that_it_h
         sent.append(fleet.planner.guard(fleet.planner.steer(MANOEUVRES[[STRAIGHT_ON]]))[0, 0])
         world.step(np.array([[sent[-1], 0.0, 0.0]]))
     assert sent[19:] == pytest.approx([1.0, 0.0, 1.0], abs=0.02)
+
+
+def test_a_stop_for_somebody_keeps_the_swerve_that_was_under_way():
+    scene = Scene((0, 0), (20, 0), walkers=[Walker((6, 0), [(6, 0), (-9, 0)], 1, 1.5)])
+    fleet = Fleet(world := staged(scene), scorer=None, routing=False)
+    fleet.plan()
+    while world.episodes["person_gap"][0] > 0.8:  # the guard's own answers are not obeyed
+        fleet.planner.guard(np.array([[1.0, 0.0, 0.0]]))
+        fleet.planner.histories["commands"], fleet.planner.histories["cut_short"] = (1.0, 0.0, 0.0), False
+        world.step(np.array([[1.0, 0.0, 0.0]]))
+        fleet.plan()
+    assert fleet.planner.guard(np.array([[1.0, 0.0, 0.4]])).tolist() == [[0.0, 0.0, 0.4]]
+    verdict = fleet.planner.verdicts[0]
+    assert verdict["objection"] == Objection.PERSON
+    assert (verdict["cause_x"], verdict["cause_y"]) == pytest.approx((world.people["x"][0, 0], 0), abs=0.25)

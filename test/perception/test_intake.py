@@ -158,3 +158,34 @@ def test_scan_matching_does_not_take_a_lone_walker_for_the_world():
     for step in range(30):
         sweep = intake.read(scan_of(step / 10, [(2 + 0.05j * step, 0.3)]), None)[0]
     assert (sweep["x"], sweep["y"], sweep["yaw"]) == (0, 0, 0)
+
+
+@pytest.mark.parametrize(("increment", "offset"), [(0.1 / 720, 0.0), (0.1 / 720, -0.1), (-0.1 / 720, 0.1)])
+def test_motion_during_a_sweep_is_taken_out(increment, offset):
+    angles, times = 2 * np.pi * (np.arange(720) / 720 - 0.5), offset + increment * np.arange(720)
+    at = 1.0 * (np.exp(2j * times) - 1) / 2j  # 1 m/s and 2 rad/s
+    scan = Scan(0.0, cast(at, angles + 2 * times, POST, ROOM), -np.pi, np.pi / 360, 0.05, 10.0, increment, offset)
+
+    def worst_miss(scan):
+        points = hits(Intake(Robot()).read(scan, Odometry(0, 0, 0, vx=1.0, wz=2.0)))
+        local = points - (0.6 + 0.4j)
+        return np.abs([abs(local.real) - 3.1, abs(local.imag) - 2.3, abs(points - POST[0][0]) - 0.25]).min(0).max()
+
+    assert worst_miss(scan) < 0.045 and worst_miss(replace(scan, time_increment=0.0, time_offset=0.0)) > 0.3
+
+
+def test_an_older_lidar_is_carried_into_the_newest_frame_until_it_falls_silent():
+    intake = Intake(Robot())
+    intake.read(replace(scan_of(0.0, POST, noise=0), name="rear"), STILL)
+    sweeps = intake.read(replace(scan_of(0.1, at=0.2, yaw=0.5), name="front"), Odometry(0.2, 0.0, 0.5))
+    assert sweeps["repeated"].tolist() == [True, False] and sweeps["age"] == pytest.approx([0.1, 0])
+    assert np.abs(hits(sweeps) * np.exp(0.5j) + 0.2 - POST[0][0]) == pytest.approx(0.25, abs=1e-3)
+    assert intake.read(replace(scan_of(0.5), name="front"), STILL)["count"].tolist() == [0, 720]
+
+
+def test_one_unusable_reading_does_not_stop_the_other_lidars():
+    intake, good = Intake(Robot()), replace(scan_of(0.0, walls=ROOM), name="front")
+    sweeps = intake.read([good, replace(good, name="rear", ranges=np.full(720, np.nan))], STILL)
+    assert sweeps["count"].tolist() == [720, 0] and "no usable reading" in intake.faults["rear"]
+    with pytest.raises(UnusableReading, match="its own name or mount"):
+        intake.read([good, good], STILL)

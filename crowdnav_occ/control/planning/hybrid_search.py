@@ -31,10 +31,11 @@ _MOTIONS = np.array(  # gear, m and rad
 _COMFORT, _WALL_COST = 0.3, 3.0  # m of gap beyond which a wall costs nothing, and its price at no gap
 _BODY_COMFORT, _BODY_COST = 0.15, 2.0  # the same for the room of something that may be a person
 _TURN_COST, _PIVOT_COST, _REVERSE_COST, _SWITCH_COST, _STEERING_COST = 0.6, 0.6, 3.0, 0.7, 0.15
-_GREED, _OFF_ROUTE_COST, _FACING_COST = 2.2, 1.4, 0.35
+_GREED, _OFF_ROUTE_COST, _FACING_COST = 2.2, 1.4, 0.45
+_WINDOW = 4  # nodes
 _FACING = 0.7  # rad from the route at which a path that ends on the way counts as carrying on
 _BIN, _TURN_BINS = 0.06, 128
-_MAX_NODES, _MAX_EXPANSIONS, _TABLE = 30_000, 3000, 1 << 16
+_MAX_NODES, _MAX_EXPANSIONS, _TABLE = 40_000, 4000, 1 << 16
 
 
 class Guide(Record):
@@ -68,23 +69,31 @@ class _Node(Record):
     gear: int
     parent: int
     depth: int
+    beside: int  # a node of the guide
 
 
 _NODE = dtype_of(_Node)
 
 
 @finite_kernel
-def _estimate(guide: Guide, pose: Pose) -> tuple[float, float]:
-    """The cost that remains, and the angle between the pose and the route."""
-    least, nearest = 1e9, 0
-    for node in range(guide.count):
-        cost = _OFF_ROUTE_COST * length(guide.x[node] - pose[0], guide.y[node] - pose[1]) + guide.onward[node]
-        if cost < least:
-            least, nearest = cost, node
+def _estimate(guide: Guide, pose: Pose, beside: int) -> tuple[float, float, int]:
+    """The cost that remains, the angle between the pose and the route, and the node that the pose is beside.
+
+    That node stays near the last one, `beside`: where the route doubles back round a wall, the nearest is across it.
+    """
+    least, nearest = 1e9, beside
+    for node in range(max(beside - _WINDOW, 0), min(beside + _WINDOW + 1, guide.count)):
+        distance = length(guide.x[node] - pose[0], guide.y[node] - pose[1])
+        if distance < least:
+            least, nearest = distance, node
+    least = 1e9
+    for node in range(nearest, min(nearest + _WINDOW + 1, guide.count)):
+        distance = length(guide.x[node] - pose[0], guide.y[node] - pose[1])
+        least = min(least, _OFF_ROUTE_COST * distance + guide.onward[node])
     first = max(min(nearest, guide.count - 5), 0)
     last = min(first + 4, guide.count - 1)
     error = abs(wrap_angle(math.atan2(guide.y[last] - guide.y[first], guide.x[last] - guide.x[first]) - pose[2]))
-    return least + _FACING_COST * error * min(least if guide.final else 1.0, 1.0), error
+    return least + _FACING_COST * error * min(least if guide.final else 1.0, 1.0), error, nearest
 
 
 @kernel
@@ -131,7 +140,7 @@ def find_manoeuvre(
     root, end = nodes[0], guide.count - 1
     root.x, root.y, root.yaw = start
     root.cost, root.turn, root.gear, root.parent, root.depth = 0.0, 0.0, gear, -1, 0
-    gap_at_start, at_start = least_gap(points, footprint, start), _estimate(guide, start)[0]
+    gap_at_start, (at_start, _, root.beside) = least_gap(points, footprint, start), _estimate(guide, start, _WINDOW)
     best, least, count, expansions, frontier = 0, at_start, 1, 0, [(0.0, 0)]
     found.complete = False
     while frontier and expansions < _MAX_EXPANSIONS and count < _MAX_NODES - len(_MOTIONS):
@@ -142,7 +151,7 @@ def find_manoeuvre(
         if closed[_slot(key)] == key:
             continue
         closed[_slot(key)], expansions = key, expansions + 1
-        remaining, error = _estimate(guide, pose)
+        remaining, error, _ = _estimate(guide, pose, node.beside)
         if remaining < least:
             best, least = index, remaining
         there = length(guide.x[end] - node.x, guide.y[end] - node.y) < guide.tolerance
@@ -175,7 +184,8 @@ def find_manoeuvre(
             child = nodes[count]
             child.x, child.y, child.yaw = reached
             child.cost, child.turn, child.gear, child.parent, child.depth = cost, turn, gear, index, node.depth + 1
-            heapq.heappush(frontier, (cost + _GREED * _estimate(guide, reached)[0], count))
+            estimate, _, child.beside = _estimate(guide, reached, node.beside)
+            heapq.heappush(frontier, (cost + _GREED * estimate, count))
             count += 1
 
     found.count = nodes[best].depth + 1

@@ -9,7 +9,7 @@ from crowdnav_occ.control.planning.goal import Goal, GoalState
 from crowdnav_occ.control.planning.route import Route, add_barrier, length_of, look_again, start_afresh
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.control.status import Activity
-from crowdnav_occ.geometry import length
+from crowdnav_occ.geometry import clamp, length
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.sensing.sweep import Sweep, to_odometry
 from crowdnav_occ.records import Record, dtype_of
@@ -81,8 +81,8 @@ def _is_new_ground(progress: Progress, x: float, y: float) -> bool:
 @kernel
 def _measure(progress: Progress, route: Route, target: Goal, goal: GoalState, base: Sweep, dt: float) -> None:
     step, to_go = length(base.x - progress.x, base.y - progress.y), length_of(route, base.x, base.y) + target.onward
-    if abs(to_go - progress.to_go) > 2 * step + 0.1:  # a new route, which is neither a gain nor a loss
-        progress.best += to_go - progress.to_go
+    # Whatever its own step cannot explain comes from a new route, and is neither a gain nor a loss.
+    progress.best += to_go - progress.to_go - clamp(to_go - progress.to_go, -step, step)
     progress.x, progress.y, progress.to_go, progress.idle = base.x, base.y, to_go, progress.idle + dt
     if to_go < progress.best - _HEADWAY:
         progress.best, progress.idle, progress.next_barrier = to_go, 0.0, 0.0
