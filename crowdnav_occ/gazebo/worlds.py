@@ -71,8 +71,9 @@ class GazeboScenario(Scenario):
 
 def _keep_walls_in_sight(scene: Scene, reach: float) -> None:
     way = np.vstack([leg.path for leg in scene.legs] or [np.linspace(scene.start, scene.goal)])
-    ends = np.reshape(scene.walls, (-1, 2, 2))
+    ends = scene.wall_table().reshape(-1, 2, 2)
     distances = KDTree(way).query(ends.mean(axis=1))[0] - np.hypot(*(ends[:, 1] - ends[:, 0]).T) / 2
     scene.walls = [wall for wall, distance in zip(scene.walls, distances, strict=True) if distance < reach]
+    scene.tabled = None
     if len(scene.walls) > MAX_WALLS:
         raise InputError(f"{len(scene.walls)} pieces of wall are in sight of the route, and Gazebo takes {MAX_WALLS}")

@@ -66,7 +66,7 @@ def populate(rng: Random, scene: Scene, crowd: Crowd, must_yield: bool) -> None:
         scene.model = rng.choices([CrowdModel.ORCA, CrowdModel.SOCIAL_FORCE, CrowdModel.HEEDLESS], [3, 4, 3])[0]
         yielding = yielding or rng.choice([0.0, 0.0, 0.0, 0.5, 1.0])
         running, restless = rng.choice([0.0, 0.0, 0.15]), rng.choice([0.0, 0.02, 0.06])
-    walls = np.array(scene.walls, float).reshape(-1, 4)
+    walls = scene.wall_table()
     for _ in range(10 * scene.people):
         missing = scene.people - len(scene.walkers)
         if missing == 0:

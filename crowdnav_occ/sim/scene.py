@@ -57,6 +57,11 @@ class Scene:
     heading: float | None = None  # of the robot at the start; by default roughly towards the goal
     legs: list[Leg] = field(default_factory=list)  # where a route has been planned; the first ends at `goal`
     keep_outs: list[list[Point]] = field(default_factory=list)  # polygons
+    tabled: np.ndarray | None = field(default=None, compare=False)  # `walls` as a table, where a site has one ready
+
+    def wall_table(self) -> np.ndarray:
+        """(walls, 4). Making it takes milliseconds for a large map."""
+        return np.array(self.walls, float).reshape(-1, 4) if self.tabled is None else self.tabled
 
 
 def outline(corners: list[Point], closed: bool = False) -> list[Wall]:

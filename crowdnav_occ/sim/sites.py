@@ -49,6 +49,14 @@ class Site:
     def clearance(self) -> np.ndarray:
         return self.cell * cv2.distanceTransform(self.free, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) - self.inset
 
+    @cached_property
+    def _wall_table(self) -> np.ndarray:
+        return np.array(self.walls, float).reshape(-1, 4)
+
+    def trip(self, start: Point, goal: Point) -> Scene:
+        """With nobody in it. The robot must stop at the goal."""
+        return Scene(start, goal, self.walls, self.posts, time_limit=120.0, must_stop=True, tabled=self._wall_table)
+
     def clearance_at(self, points: ArrayLike) -> np.ndarray:
         """To the nearest wall or post, m; none outside the site."""
         rows, columns = np.moveaxis(self._cells(points), -1, 0)
@@ -115,7 +123,7 @@ class Site:
         else:
             raise InputError(f"the site has no two connected spots {_SHORTEST:g} m apart for a robot {width:g} m wide")
         (x, y), (goal_x, goal_y) = start, goals[rng.randrange(len(goals))]
-        scene = Scene((x, y), (goal_x, goal_y), self.walls, self.posts, time_limit=120.0, must_stop=True)
+        scene = self.trip((x, y), (goal_x, goal_y))
         scene.trails = self._trails(rng, near)
         scene.people = rng.randint(0, min(len(near) // 100 + 1, 25)) if scene.trails else 0
         scene.narrow = bool(np.median(self.clearance_at(near)) < 1.0)

@@ -74,8 +74,9 @@ class Staging:
         way = np.vstack([leg.path for leg in legs])
         along = distances_along(way)
         dx, dy = way[min(int(np.searchsorted(along, 1.0)), len(way) - 1)] - start
-        scene = Scene(start, legs[0].goal, self.site.walls, self.site.posts, legs=legs, heading=math.atan2(dy, dx))
-        scene.must_stop, scene.time_limit = True, _PATIENCE * along[-1] + _FOR_EACH_STOP * len(legs)
+        scene = self.site.trip(start, legs[0].goal)
+        scene.legs, scene.heading = legs, math.atan2(dy, dx)
+        scene.time_limit = _PATIENCE * along[-1] + _FOR_EACH_STOP * len(legs)
         scene.trails = self.site.trails_near(rng, way)
         return scene
 

@@ -15,7 +15,7 @@ class Vicinity:
 
     def __init__(self, scene: Scene, episode: Episode, walls: np.ndarray, posts: np.ndarray) -> None:
         self._walls, self._posts = (
-            np.array(scene.walls, float).reshape(-1, 4),
+            scene.wall_table(),
             np.array(scene.posts, float).reshape(-1, 3),
         )
         self._wall_rows, self._post_rows = walls.view("f8").reshape(-1, 4), posts.view("f8").reshape(-1, 3)
@@ -37,6 +37,10 @@ class Vicinity:
         if self.is_partial:
             starts, ends = (walls.view(complex) - complex(*centre)).T
             nearest = starts + (ends - starts) * (-starts / (ends - starts + 1e-9)).real.clip(0, 1)
-            walls = walls[np.argsort(np.abs(nearest))[:MAX_WALLS]]
-            posts = posts[np.argsort(np.hypot(*(posts[:, :2] - centre).T) - posts[:, 2])[:MAX_POSTS]]
+            walls = walls[_least(np.abs(nearest), MAX_WALLS)]
+            posts = posts[_least(np.hypot(*(posts[:, :2] - centre).T) - posts[:, 2], MAX_POSTS)]
         self._wall_rows[: len(walls)], self._post_rows[: len(posts)] = walls, posts
+
+
+def _least(values: np.ndarray, count: int) -> np.ndarray:
+    return np.argpartition(values, count)[:count] if len(values) > count else np.arange(len(values))
