@@ -19,7 +19,7 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument("planner_only", default_value="false", description="Nav2 only localises and plans"),
             DeclareLaunchArgument("namespace", default_value="", description="the robot's namespace"),
             DeclareLaunchArgument("use_sim_time", default_value="false", description="follow /clock"),
-            DeclareLaunchArgument("use_composition", default_value="true", description="Nav2's nodes in one process"),
+            DeclareLaunchArgument("use_composition", default_value="false", description="Nav2's nodes in one process"),
             DeclareLaunchArgument("rviz", default_value="false", description="also start RViz, with Nav2's panel"),
             OpaqueFunction(function=start_nav2),
         ]

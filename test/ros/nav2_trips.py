@@ -27,6 +27,7 @@ LEG_LIMIT = 90.0  # s
 BRUSH_GAP, BRUSH_SPEED = 0.3, 0.5  # m from edge to edge; m/s
 # The stock file holds MPPI to 0.5 m/s and a 3 m costmap. These follow its README for a horizon of 2.8 s at 1 m/s.
 MPPI = {
+    "batch_size": 1000,
     "vx_max": 1.0,
     "vx_min": -0.3,
     "wz_max": 2.0,
@@ -101,7 +102,7 @@ def start(launch, folder, controller, plan_round_people):
         nodes[GLOBAL_COSTMAP]["plugins"] = ["static_layer", "inflation_layer"]
     if controller == "policy":
         write_params(params, nodes)
-        launch.start_ours(params_file=params, map=maps["map"], keep_out=maps["keep_out"], use_composition="false")
+        launch.start_ours(params_file=params, map=maps["map"], keep_out=maps["keep_out"])
         return
     servers = fitting.add_mask("keep_out", maps["keep_out"])
     fitting.agree(robot_is_named=False)

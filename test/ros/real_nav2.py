@@ -1,5 +1,6 @@
 """The real Nav2 under the real `ros2 launch`, and a simulated robot in `building` for it to drive, in real time."""
 
+import gc
 import os
 import re
 import signal
@@ -70,6 +71,7 @@ class Visitor(Rig):
         """Gives AMCL the initial pose, as 2D Pose Estimate does."""
         self.begin(world, ready=False)
         self._actions = {}
+        gc.freeze()  # a full collection would silence the sensors
         estimates = self.create_publisher(PoseWithCovarianceStamped, "initialpose", 1)
         estimate = PoseWithCovarianceStamped(header=header_message(0, "map"))
         estimate.pose.pose = pose_message(Transform(*building.START))

@@ -153,8 +153,8 @@ def test_doctor_finds_a_smoother_that_no_longer_agrees(nav2):
 
 
 def test_a_killed_policy_stops_the_robot_and_fails_the_goal_and_the_next_is_served(nav2):
-    handle = set_off(nav2)
-    assert seconds_to_stop(nav2, nav2.stack.process("up").kill) < 0.5
+    policy, handle = nav2.stack.process("up"), set_off(nav2)
+    assert seconds_to_stop(nav2, policy.kill) < 0.5
     assert nav2.outcome(handle) == ABORTED and handle.answer.result().result.error_code == 107
     assert handle.feedback[-1].number_of_recoveries == 0
     nav2.run_until(lambda: nav2.status == "no goal", START_TIMEOUT)

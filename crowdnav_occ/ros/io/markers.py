@@ -82,7 +82,7 @@ class Sketch:
                 self._text("ids", x, y, f"{number}{doubt}", TEXT)
             velocities.append(((x, y), (x + track["vx"], y + track["vy"])))
             predictions += pairwise([(x, y), *zip(x + track["dx"][1::2], y + track["dy"][1::2], strict=True)])
-            funnels += _funnel(track)
+            funnels += _funnel(track) if track["person"] else ()
             if (weight := attention.get(number, 0.0)) > 0.05:
                 self._lines("attention", [((robot.x, robot.y), (x, y))], 0.12 * weight, ATTENTION)
         self._lines("velocities", velocities, 0.05, PERSON)
@@ -132,4 +132,6 @@ def _funnel(forecast: np.ndarray) -> Iterable[tuple[Point, Point]]:
     ahead = np.exp(1j * np.angle(way[-1] - start))
     end = way[-1] + sigmas[-1] * ahead * np.exp(1j * np.linspace(-math.pi / 2, math.pi / 2, 5))
     corners = [start, way[0] - 1j * ahead * sigmas[0], *end, way[0] + 1j * ahead * sigmas[0], start]
+    if abs(way[-1] - start) < sigmas[-1]:  # somebody who stands
+        corners = list(way[-1] + sigmas[-1] * np.exp(1j * np.linspace(0, math.tau, 11)))
     return pairwise((corner.real, corner.imag) for corner in corners)
