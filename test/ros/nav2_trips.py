@@ -132,10 +132,12 @@ def itinerary(legs, seed):
         yield *spot, rng.uniform(-math.pi, math.pi)
 
 
-def travel(rig, stops, waypoints):
+def travel(rig, stops, waypoints, deadline):
     """Whether each leg was finished."""
     finished = []
     for stop in stops[: len(stops) - waypoints]:
+        if rig.time > deadline:
+            return finished
         began, handle = rig.time, rig.navigate(*stop)
         finished.append(rig.has_finished(handle, LEG_LIMIT) and math.dist(rig.truth, stop[:2]) < 0.6)
         rig.events["recoveries"] += handle.feedback[-1].number_of_recoveries if handle.feedback else 0
@@ -158,7 +160,7 @@ def travel(rig, stops, waypoints):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("controller", choices=["policy", "mppi"])
-    for name, default in (("goals", 30), ("waypoints", 5), ("people", 10), ("seed", 0)):
+    for name, default in (("goals", 30), ("waypoints", 5), ("people", 10), ("seed", 0), ("minutes", 60)):
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--map-only", action="store_true", help="leave people out of the planner's costmap")
     parser.add_argument("--log", type=Path, help="keep the nodes' output here")
@@ -171,7 +173,9 @@ def main():
         words = ["controller_server", *(["up", "serve"] if args.controller == "policy" else [])]
         processes = [launch.process(word) for word in words]
         cpu, began, rig.is_travelling = [sum(each.cpu_times()[:2]) for each in processes], time.time(), True
-        finished = travel(rig, list(itinerary(args.goals + args.waypoints, args.seed)), args.waypoints)
+        finished = travel(
+            rig, list(itinerary(args.goals + args.waypoints, args.seed)), args.waypoints, began + 60 * args.minutes
+        )
         seconds = time.time() - began
         shares = (np.array([sum(each.cpu_times()[:2]) for each in processes]) - cpu) / seconds
         if args.log:

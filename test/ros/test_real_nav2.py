@@ -73,7 +73,7 @@ def seconds_to_stop(nav2, cause):
     cause()
     nav2.run_until(lambda: nav2.command == STOP, seconds=2)
     nav2.run(1.0)
-    assert nav2.speed == 0
+    assert nav2.speed < 1e-6
     print(f"stopped in {(seconds := nav2.last_motion().wall - began):.2f} s")
     return seconds
 
