@@ -2,14 +2,14 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 from crowdnav_occ.bags.bag import Bag
 from crowdnav_occ.bags.topics import Topics
 from crowdnav_occ.datatypes import Mount, Odometry
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.perception.sensing.messages import add_transforms, stamp_of
+from crowdnav_occ.perception.sensing.messages import Message, add_transforms, stamp_of, transform_from
 from crowdnav_occ.perception.sensing.odometry import MAX_EXTRAPOLATION
 from crowdnav_occ.perception.sensing.pose_source import PoseSource
 from crowdnav_occ.perception.sensing.transforms import Transform, TransformBuffer, TransformError, TransformPending
@@ -17,25 +17,31 @@ from crowdnav_occ.perception.sensing.twist_check import VELOCITY_SPAN, velocity_
 from crowdnav_occ.settings import Settings
 
 SPACING = 0.045  # s; interpolating over this errs by about a millimetre, so closer samples are not decoded
-_MOST_SKIPPED = 10
+_STILL_SPACING = 0.4  # s, for transforms that have not changed; if they then have, those between are decoded after all
+_MOST_SKIPPED = 40
 _MOST_STREAMS = 1000
 
 
 @dataclass
 class _Stream:
-    """One publisher's messages, of which last two stamps say how many to skip."""
+    """One publisher's messages, of which the last two stamps say how many to skip."""
 
     stamp: float = math.nan
     stride: int = 1
-    count: int = 0
+    skipped: list[bytes] = field(default_factory=list)
+    transforms: list[Transform] = field(default_factory=list)  # in the last one that was decoded
+    is_still: bool = False
 
-    def is_due(self) -> bool:
-        self.count += 1
-        return self.count >= self.stride
+    def skips(self, data: bytes) -> bool:
+        if skips := len(self.skipped) + 1 < self.stride:
+            self.skipped.append(data)
+        return skips
 
     def decoded(self, stamp: float) -> None:
-        period = (stamp - self.stamp) / self.count
-        self.stamp, self.stride, self.count = stamp, min(int(SPACING / period), _MOST_SKIPPED) if period > 0 else 1, 0
+        period, spacing = (stamp - self.stamp) / (len(self.skipped) + 1), _STILL_SPACING if self.is_still else SPACING
+        self.stamp, self.skipped = stamp, []
+        # At most doubling, so that two stamps that happen to be close do not open a gap.
+        self.stride = max(min(int(spacing / period), 2 * self.stride, _MOST_SKIPPED), 1) if period > 0 else 1
 
 
 class RecordedPoses(PoseSource):
@@ -68,17 +74,13 @@ class RecordedPoses(PoseSource):
     def take_in(self, topic: str, data: bytes) -> None:
         """One message of odometry or transforms."""
         if topic == self._topics.odometry:
-            if (stream := self._stream(topic)).is_due():
+            if not (stream := self._stream(topic)).skips(data):
                 message = self._bag.decode(topic, data)
                 stream.decoded(stamp_of(message))
                 self.add_odometry(stamp_of(message), message)
         elif names := self._find_needed(data):
-            if (stream := self._stream(topic, len(data), *names)).is_due():
-                links = self._bag.decode(topic, data).transforms
-                needed = [link for link in links if link.child_frame_id.lstrip("/") in self._needed]
-                if needed:
-                    stream.decoded(stamp_of(needed[0]))
-                add_transforms(self.transforms, SimpleNamespace(transforms=links if self._every_frame else needed))
+            if not (stream := self._stream(topic, len(data), *names)).skips(data):
+                self._take_transforms(stream, topic, data)
         elif self._every_frame:
             add_transforms(self.transforms, self._bag.decode(topic, data))
 
@@ -114,6 +116,24 @@ class RecordedPoses(PoseSource):
         if odometry is None or self.moves_with_robot(frame):
             return self.base_from(frame, stamp)
         return Transform.planar(odometry.x, odometry.y, odometry.yaw).inverse() @ self.odom_from(frame, odometry, stamp)
+
+    def _take_transforms(self, stream: _Stream, topic: str, data: bytes) -> None:
+        if not (links := self._add_transforms(topic, data)):
+            return
+        transforms = [transform_from(link) for link in links]
+        # With `every_frame` the message's other links count too, and those may be moving.
+        was_still, stream.is_still = stream.is_still, transforms == stream.transforms and not self._every_frame
+        skipped, stream.transforms = stream.skipped, transforms
+        stream.decoded(stamp_of(links[0]))
+        for earlier in skipped if was_still and not stream.is_still else ():
+            self._add_transforms(topic, earlier)
+
+    def _add_transforms(self, topic: str, data: bytes) -> list[Message]:
+        """Returns the links that readings need."""
+        links = self._bag.decode(topic, data).transforms
+        needed = [link for link in links if link.child_frame_id.lstrip("/") in self._needed]
+        add_transforms(self.transforms, SimpleNamespace(transforms=links if self._every_frame else needed))
+        return needed
 
     def _stream(self, *key: object) -> _Stream:
         """Publishers on one topic are told apart by the length of their messages, and the frames that they name."""
