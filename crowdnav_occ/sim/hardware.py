@@ -12,6 +12,7 @@ from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS
 from crowdnav_occ.robot import Robot
 from crowdnav_occ.settings import load_settings
 
+_SLOWEST = 0.1  # m/s; the planner keeps to a lower cap itself, where the policy would refuse so slow a base
 _PARTIAL_VIEW: dict[str, Any] = {"field_of_view": 270, "beams": 540}  # of each lidar, where a robot has several
 
 
@@ -47,7 +48,7 @@ def corner_lidars(robot: Robot, lidar: Lidar | None = None) -> Lidar:
 def equipment_of(preset_or_yaml: str) -> tuple[Robot, Lidar | None]:
     """A configured robot under its speed cap, and its lidars if it has several: at `frames.mounts`, or at corners."""
     settings = load_settings(preset_or_yaml)
-    speed = min(settings.robot.max_speed, settings.control.speed_cap)
+    speed = min(settings.robot.max_speed, max(settings.control.speed_cap, _SLOWEST))
     robot = settings.robot.updated(
         {"max_speed": speed, "max_reverse_speed": min(settings.robot.max_reverse_speed, speed)}
     )

@@ -15,8 +15,8 @@ _WARM_UP = 100
 class RotatedAdam(torch.optim.Optimizer):
     """Adam run in the eigenbasis of each matrix's gradient covariance along either axis (the SOAP method).
 
-    On networks this small it needs several times fewer updates than Adam. Its state is Adam's and the bases; where
-    there are none yet, they start as the identity.
+    On networks this small it learns more for the same computing (docs/training.md). Its state is Adam's and
+    the bases; where there are none yet, they start as the identity.
     """
 
     def __init__(self, weights: Iterable[Tensor], memory: float = 0.97) -> None:

@@ -41,7 +41,7 @@ def started(*arguments, **options):
         ("--gazebo 2d", "`make gazebo-check` installs it"),
         ("--bags out", "--bags needs --gazebo"),
         ("--gazebo 2d --drivers orca", "--drivers does not go with --gazebo"),
-        ("--gazebo 2d --place rooms", "'plaza', 'corridor' or 'lobby'"),
+        ("--gazebo 2d --place rooms", "'plaza', 'corridor', 'lobby' or 'narrow'"),
         ("--gazebo 2d --robot holonomic", "differential"),
         ("--gazebo 2d --film a.gif", "--episodes 1"),
         ("--gazebo 4d", "'2d' or '3d'"),
