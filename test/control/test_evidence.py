@@ -43,7 +43,11 @@ def random_setup(rng):
         dust=rng.choice([0, 0.005]),
         mounts={"only": (rng.choice([0, on_edge]), 0, 0.2, 0, 0, rng.choice([0, 0, math.pi / 2]))},
     )
-    lidar = corner_lidars(robot, lidar) if robot.footprint and rng.random() < 0.3 else lidar
+    lidar = (
+        corner_lidars(robot, lidar.model_copy(update={"mounts": {}}))
+        if robot.footprint and rng.random() < 0.3
+        else lidar
+    )
     scene, clear = Scene((0, 0), (50, 0), box(-5, -5, 5, 5)), robot.circumscribed_radius + lidar.range_min + 0.5
     for _ in range(24):
         spot = rng.uniform(clear, 4.5) * np.exp(1j * rng.uniform(0, math.tau))

@@ -14,7 +14,7 @@ from crowdnav_occ.perception.sensing.sweep import to_base
 from crowdnav_occ.records import Record, dtype_of
 
 _TURN_RATE = 1.2  # rad/s
-_REFUSED_FOR = 0.25  # s
+_REFUSED_FOR = 0.15  # s
 _FURTHER = 0.4  # rad that it turns on after the last thing learned
 _REST = 4.0  # s after a look that showed nothing
 
@@ -48,7 +48,10 @@ def update_look(
     """`verdict` is the guard's on the last command."""
     if look.turn_rate == 0:
         refused = verdict.objection == Objection.UNSEEN and length(state.vx, state.vy) < CREEP
-        look.refused_for = look.refused_for + state.period if refused or look.refused_for < 0 else 0.0
+        if refused or look.refused_for < 0:
+            look.refused_for += state.period
+        else:  # inching up to the unseen, it is refused only every few scans
+            look.refused_for = max(look.refused_for - state.period / 5, 0.0)
         if look.refused_for > _REFUSED_FOR:
             look.x, look.y, look.untested = verdict.cause_x, verdict.cause_y, _untested(sweeps)
             side = 1.0 if to_base(sweeps[0], look.x, look.y)[1] > -0.05 else -1.0

@@ -24,7 +24,7 @@ from crowdnav_occ.control.state import CommandHistory, RobotState
 from crowdnav_occ.control.status import Objection
 from crowdnav_occ.geometry import Velocity, length, rotate
 from crowdnav_occ.jit import kernel
-from crowdnav_occ.perception.mapping.free_space import FreeSpace, Sight, is_in_view
+from crowdnav_occ.perception.mapping.free_space import HALO, FreeSpace, Sight, is_in_view
 from crowdnav_occ.perception.mapping.obstacles import PERSON_PADDING
 from crowdnav_occ.perception.sensing.sweep import to_odometry
 from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
@@ -33,6 +33,7 @@ VIEW_REACH = 0.4  # m beyond the body at which a direction has to be in view
 _PREFERENCE = 0.15  # what one unit of the policy's score is worth, in top speeds, when choosing a replacement
 _TURN_WEIGHT = 0.3  # of a change of turn rate against one of speed, each as a share of its limit
 _SLOWER = (0.0, 0.25, 0.5, 0.75)
+_WALL_NOISE = 0.01  # m; the halo stops short of the nearest wall, whose inside is never seen
 _FOLLOWER_GAP = 0.25  # m; it does not slow for an edge if somebody would then come this close
 
 Finding = tuple[int, float, float]  # an `Objection`, and where its cause is
@@ -81,7 +82,9 @@ def _examine(case: _Case, command: Velocity) -> Finding:
     if _is_still(case, command):
         return Objection.NONE.value, 0.0, 0.0
     roll_out(rollout, state, command, state.hold + REACTION)
-    tick = first_contact(case.points, footprint, rollout, case.needed)
+    tick = first_contact(
+        case.points, footprint, rollout, case.needed, min(abs(command[2]) + abs(command[2] - state.wz), 1.0)
+    )
     if tick >= 0:
         x, y, _ = pose_at(rollout, tick)
         return Objection.OBSTACLE.value, x, y
@@ -223,8 +226,8 @@ def _check_all(
         footprint, obstacles = state.limits.footprint, seen.obstacles[row, : seen.maps[row].obstacles]
         reach = footprint.circumscribed + margin + PERSON_PADDING + max(stopping_distance(state), PROBE)
         gather_hazards(points[0], state, sweeps, beams, obstacles, reach, on_rails[row])
-        sample_outline(outlines[0], footprint)
         needed = min(margin, least_gap(points[0], footprint, (state.x, state.y, state.yaw)) - 1e-6)
+        sample_outline(outlines[0], footprint, min(max(needed - _WALL_NOISE, 0.0), HALO))
         robot = state, robots.histories[row], robots.goals[row], robots.scenes[row], seen.free_space[row]
         case = _Case(*robot, sweeps, beams, points[0], outlines[0], rollouts[0], needed, on_rails[row])
         command, (verdict.objection, x, y) = _guard(case, (wanted[row, 0], wanted[row, 1], wanted[row, 2]), scores[row])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from crowdnav_occ.control.clearance import Points, add_point, least_gap
-from crowdnav_occ.control.motion import edge_speed
+from crowdnav_occ.control.motion import edge_speed, speed_of
 from crowdnav_occ.control.safety.braking import TICK, Rollout, pose_at, velocity_at
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.footprint import Footprint
@@ -17,6 +17,7 @@ from crowdnav_occ.perception.sensing.sweep import hit_point
 
 PROBE = 0.15  # m
 _CHECK_EVERY = 0.04  # m that any part of the body moves
+_HEADING_ERROR = 0.06  # rad
 _TOUCHING = 0.009  # m
 _LEAVING_SLOPE = 0.2
 
@@ -58,15 +59,20 @@ def gains_room(points: Points, footprint: Footprint, end: Pose, travel: float, n
 
 
 @kernel
-def first_contact(points: Points, footprint: Footprint, rollout: Rollout, needed: float) -> int:
-    """The tick at which the body comes nearer than `needed` to a point, or -1."""
-    travel = 0.0
+def first_contact(points: Points, footprint: Footprint, rollout: Rollout, needed: float, turning: float) -> int:
+    """The tick at which the body comes nearer than `needed` to a point, or -1.
+
+    When a turn begins and ends is uncertain, so `turning`, from 0 to 1, widens the gap along the way.
+    """
+    travel = distance = 0.0
     for tick in range(1, rollout.ticks):
         velocity = velocity_at(rollout, tick)
         step = edge_speed(footprint, velocity) * TICK
         parts, travel = int(step / _CHECK_EVERY) + 1, travel + step
+        distance += speed_of(velocity) * TICK
+        gap = needed + _HEADING_ERROR * turning * max(distance - PROBE, 0.0)
         for part in range(1, parts + 1):
-            if least_gap(points, footprint, moved(pose_at(rollout, tick - 1), velocity, TICK * part / parts)) < needed:
+            if least_gap(points, footprint, moved(pose_at(rollout, tick - 1), velocity, TICK * part / parts)) < gap:
                 return tick
     last = rollout.ticks - 1
     return -1 if gains_room(points, footprint, pose_at(rollout, last), travel, needed) else last

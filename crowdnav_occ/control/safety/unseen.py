@@ -10,18 +10,19 @@ from crowdnav_occ.control.safety.braking import TICK, Rollout, pose_at, velocity
 from crowdnav_occ.footprint import Footprint, gap_to_footprint
 from crowdnav_occ.geometry import Pose, length, rotate
 from crowdnav_occ.jit import kernel
-from crowdnav_occ.perception.mapping.free_space import CELL, FreeSpace, Sight, sight_at
+from crowdnav_occ.perception.mapping.free_space import FreeSpace, Sight, sight_at
 from crowdnav_occ.records import Record, dtype_of
 from crowdnav_occ.robot import MAX_CORNERS
 
-_MAX_SAMPLES = 256
-_GLANCING = 0.15  # of its own movement that a point of the edge may move outwards, unchecked
+_MAX_SAMPLES = 320
+_SPACING = 0.06  # m
 
 
 class Outline(Record):
-    """Points along the robot's edge, about a cell of the map apart."""
+    """Points round the robot, just outside its edge."""
 
     count: int
+    halo: float  # m outside
     x: Annotated[np.ndarray, "f8", _MAX_SAMPLES]
     y: Annotated[np.ndarray, "f8", _MAX_SAMPLES]
 
@@ -30,24 +31,27 @@ OUTLINE = dtype_of(Outline)
 
 
 @kernel
-def sample_outline(outline: Outline, footprint: Footprint) -> None:
+def sample_outline(outline: Outline, footprint: Footprint, halo: float) -> None:
+    outline.count, outline.halo = 0, halo
     if footprint.corners == 0:
-        outline.count = int(math.tau * footprint.rounding / CELL) + 4
+        radius = footprint.rounding + halo
+        outline.count = int(math.tau * radius / _SPACING) + 4
         for index in range(outline.count):
             angle = math.tau * index / outline.count
-            outline.x[index], outline.y[index] = (
-                footprint.rounding * math.cos(angle),
-                footprint.rounding * math.sin(angle),
-            )
-        return
-    outline.count = 0
+            outline.x[index], outline.y[index] = radius * math.cos(angle), radius * math.sin(angle)
     for corner in range(footprint.corners):
         following = (corner + 1) % footprint.corners
-        dx, dy = footprint.x[following] - footprint.x[corner], footprint.y[following] - footprint.y[corner]
-        parts = max(min(int(length(dx, dy) / CELL) + 1, _MAX_SAMPLES - MAX_CORNERS - outline.count), 1)
-        for part in range(parts):
-            outline.x[outline.count] = footprint.x[corner] + dx * part / parts
-            outline.y[outline.count] = footprint.y[corner] + dy * part / parts
+        x, y = footprint.x[corner], footprint.y[corner]
+        dx, dy = footprint.x[following] - x, footprint.y[following] - y
+        span = length(dx, dy)
+        outward = halo if gap_to_footprint(footprint, x + dx / 2 + 1e-4 * dy, y + dy / 2 - 1e-4 * dx) > 0 else -halo
+        parts = max(min(int(span / _SPACING) + 1, _MAX_SAMPLES - 3 * MAX_CORNERS - outline.count), 1)
+        # A sharp corner's halo lies ahead of it, between its two edges' normals.
+        outline.x[outline.count], outline.y[outline.count] = x - halo * dx / span, y - halo * dy / span
+        outline.count += 1
+        for part in range(parts + 1):
+            outline.x[outline.count] = x + dx * part / parts + outward * dy / span
+            outline.y[outline.count] = y + dy * part / parts - outward * dx / span
             outline.count += 1
 
 
@@ -72,8 +76,7 @@ def sight_from(
         sight = sight_at(space, sweeps, beams, footprint, x, y)
         if sight != Sight.FREE:
             own_x, own_y = rotate(x - start[0], y - start[1], start_cos, -start_sin)
-            allowed = _GLANCING * min(length(own_x - outline.x[index], own_y - outline.y[index]), 2 * CELL)
-            if gap_to_footprint(footprint, own_x, own_y) > allowed + 1e-6:
+            if gap_to_footprint(footprint, own_x, own_y) > outline.halo + 1e-5:
                 worst = sight, x, y
                 if sight == Sight.UNSEEN:
                     break
@@ -87,7 +90,7 @@ def sight_along(
     worst, travel = (Sight.FREE.value, 0.0, 0.0), 0.0
     for tick in range(1, rollout.ticks):
         travel += edge_speed(footprint, velocity_at(rollout, tick)) * TICK
-        if travel >= CELL or tick == rollout.ticks - 1:
+        if travel >= _SPACING or tick == rollout.ticks - 1:
             travel = 0.0
             found = sight_from(space, sweeps, beams, footprint, outline, pose_at(rollout, 0), pose_at(rollout, tick))
             if found[0] == Sight.UNSEEN:

@@ -23,6 +23,7 @@ MOVING_SPEED = 0.25  # m/s
 _SETTLING = 1.0  # s for which a track that does not move may yet be a person
 _BODY_SLACK = 0.15  # m beyond a track's radius that its returns may lie
 _STANDS_OUT = 0.15  # m in front of its neighbours that makes a return lone
+_WIDEST_WEDGE = math.radians(22)
 _SHADOW_WIDTH = 0.12  # m; a blind wedge counts as seen as far as it is narrower than this
 
 
@@ -103,7 +104,7 @@ def _bridge_blind_wedges(beams: Beams, sweep: Sweep) -> None:
     last = start
     for turn in range(start + 1, start + sweep.count + 1 if sees_all_round(sweep) else sweep.count):
         if beams.clear[turn % sweep.count] > 0:
-            if turn > last + 1:
+            if 0 < (turn - last - 1) * sweep.angle_step < _WIDEST_WEDGE:
                 beside = min(beams.clear[last % sweep.count], beams.clear[turn % sweep.count])
                 reach = min(beside, _SHADOW_WIDTH / ((turn - last - 1) * sweep.angle_step))
                 for beam in range(last + 1, turn):

@@ -13,10 +13,12 @@ from crowdnav_occ.perception.mapping.beams import Beams, is_moving
 from crowdnav_occ.perception.sensing.sweep import Sweep, beam_towards, to_base
 from crowdnav_occ.records import Record, dtype_of
 
-CELL = 0.06  # m
-_SIDE = 256  # cells; the grid wraps round, and a row or column is wiped as it comes into the window
+CELL = 0.04  # m
+_CELL_REACH = 0.6 * CELL
+HALO = 0.03  # m round the body that have to be seen too, as a margin from what may be in the shadows
+_SIDE = 320  # cells; the grid wraps round, and a row or column is wiped as it comes into the window
 _WINDOW = (_SIDE // 2 - 2) * CELL
-_MARKED_BEYOND = 1.3  # m past the robot and the lidar's blind ring. Farther off, the sweep itself is asked.
+_MARKED_BEYOND = 1.1  # m past the robot and the lidar's blind ring. Farther off, the sweep itself is asked.
 _NOISE = 0.03  # m
 _VIEW_CONE, _VIEW_RAYS = math.radians(30), 7  # either side of a direction of travel
 
@@ -44,11 +46,11 @@ class FreeSpace(Record):
 FREE_SPACE = dtype_of(FreeSpace)
 
 
-@inline_kernel
-def sight_of(sweep: Sweep, beams: Beams, x: float, y: float) -> int:
-    """What one sweep says of a point in the base frame."""
+@kernel
+def sight_of(sweep: Sweep, beams: Beams, x: float, y: float, slack: float) -> int:
+    """What one sweep says of a point in the base frame, which may lie `slack` behind a return."""
     beam, distance = beam_towards(sweep, x, y), length(x - sweep.origin_x, y - sweep.origin_y)
-    if beam < 0 or distance > beams.clear[beam] + _NOISE or beams.clear[beam] == 0:
+    if beam < 0 or distance > beams.clear[beam] + slack * (sweep.ranges[beam] < np.inf):
         return Sight.UNSEEN.value
     if sweep.layered:
         # A lidar that looks no lower than this is trusted at its own height, as a 2D one is.
@@ -74,7 +76,7 @@ def sight_at(space: FreeSpace, sweeps: np.ndarray, beams: np.ndarray, footprint:
     too_near = False
     for lidar in range(len(sweeps)):
         if sweeps[lidar].count:
-            sight = sight_of(sweeps[lidar], beams[lidar], x, y)
+            sight = sight_of(sweeps[lidar], beams[lidar], x, y, HALO + _NOISE)
             if sight == Sight.FREE:
                 return sight
             too_near |= sight == Sight.TOO_NEAR
@@ -86,8 +88,8 @@ def sight_at(space: FreeSpace, sweeps: np.ndarray, beams: np.ndarray, footprint:
 @kernel
 def _is_needed_to_start(footprint: Footprint, x: float, y: float) -> bool:
     """The corners of the box round where it started, and the circle that it turns in, may never have been in view."""
-    in_lane = 0 <= x <= footprint.front and footprint.right - _NOISE / 3 <= y <= footprint.left + _NOISE / 3
-    return in_lane or length(x, y) < footprint.circumscribed + _NOISE * (footprint.corners > 0)
+    in_lane = 0 <= x <= footprint.front + HALO and footprint.right - 2 * HALO <= y <= footprint.left + 2 * HALO
+    return in_lane or length(x, y) < footprint.circumscribed + HALO + _NOISE * (footprint.corners > 0)
 
 
 @kernel
@@ -142,7 +144,14 @@ def _mark(space: FreeSpace, sweep: Sweep, beams: Beams, radius: float) -> None:
         for column in range(space.column - reach, space.column + reach + 1):
             if not space.free[row % _SIDE, column % _SIDE]:
                 x, y = rotate(row * CELL - space.x, column * CELL - space.y, space.cos, -space.sin)
-                space.free[row % _SIDE, column % _SIDE] = sight_of(sweep, beams, x, y) == Sight.FREE
+                # Both of its sides, as the lidar sees it, so that it does not reach into a shadow.
+                scale = _CELL_REACH / (length(x - sweep.origin_x, y - sweep.origin_y) + 1e-6)
+                dx, dy = scale * (sweep.origin_y - y), scale * (x - sweep.origin_x)
+                space.free[row % _SIDE, column % _SIDE] = (
+                    sight_of(sweep, beams, x + dx, y + dy, 0.0) == Sight.FREE
+                    and sight_of(sweep, beams, x - dx, y - dy, 0.0) == Sight.FREE
+                    and sight_of(sweep, beams, x, y, 0.0) == Sight.FREE
+                )
 
 
 @kernel

@@ -32,6 +32,7 @@ _GRACE_A_HIT, _MOST_GRACE = 0.33, 1.5  # s
 _DOUBT, _STANDING_DOUBT = 0.45, 1.0  # s of further hits that show a point to be more than a glimpse of somebody
 _BYSTANDER = 0.95  # m from a mover within which a return may be of a swinging leg
 _APPROACH_SPEED, _LEAST_FRINGE = 2.0, 0.15  # m/s and m: how far somebody gets into the least range between two scans
+_WIDEST_SHADE = math.radians(40)  # to either side
 _HALF = int(NOTICE_WITHIN / _SPACING) + 2
 
 
@@ -158,17 +159,20 @@ def _at_the_body(sweep: Sweep, footprint: Footprint, x: float, y: float) -> tupl
 
 @kernel
 def shade_dark_beams(obstacles: np.ndarray, sweep: Sweep, beams: Beams) -> None:
-    """A beam that ends on something inside the least range has no return, and proves nothing behind that."""
+    """A beam that ends on something inside the least range has no return, and proves nothing."""
     cos, sin = math.cos(sweep.yaw), math.sin(sweep.yaw)
     for index in range(len(obstacles)):
         x, y = rotate(obstacles[index].x - sweep.x, obstacles[index].y - sweep.y, cos, -sin)
         distance = length(x - sweep.origin_x, y - sweep.origin_y)
         if distance < sweep.range_min + _SAME_PLACE and not obstacles[index].label & (LONE | FENCE):
             middle = beam_towards(sweep, x, y)
-            half = int(min(_SPACING / (distance + 1e-3), 1.0) / sweep.angle_step)
-            for beam in range(middle - half, middle + half + 1 if middle >= 0 else middle - half):
-                if not sweep.ranges[beam % sweep.count] < np.inf:
-                    beams.clear[beam % sweep.count] = min(beams.clear[beam % sweep.count], distance)
+            # How wide the thing is, and how near its other side comes, only the dark wedge itself can tell.
+            for side in (-1, 1):
+                for offset in range(int(_WIDEST_SHADE / sweep.angle_step) if middle >= 0 else 0):
+                    beam = (middle + side * offset) % sweep.count
+                    if sweep.ranges[beam] < np.inf:
+                        break
+                    beams.clear[beam] = 0
 
 
 @kernel
