@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from crowdnav_occ.control.limits import accelerate
-from crowdnav_occ.control.motion import STOP, edge_speed
+from crowdnav_occ.control.motion import STOP, edge_speed, speed_of
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.geometry import Pose, Velocity, length, moved
 from crowdnav_occ.jit import kernel
@@ -42,8 +42,8 @@ def roll_out(rollout: Rollout, state: RobotState, command: Velocity, hold: float
     limits, pose = state.limits, (state.x, state.y, state.yaw)
     velocity = accelerate(limits, (state.vx, state.vy, state.wz), command, state.period)
     # Odometry lags while the base speeds up, so a faster command counts as reached at once.
-    if edge_speed(limits.footprint, command) > edge_speed(limits.footprint, velocity):
-        velocity = command
+    if speed_of(command) > speed_of(velocity):
+        velocity = command[0], command[1], velocity[2] if limits.footprint.corners else command[2]
     for tick in range(_MAX_TICKS):
         rollout.poses[tick, 0], rollout.poses[tick, 1], rollout.poses[tick, 2] = pose
         rollout.velocities[tick, 0], rollout.velocities[tick, 1], rollout.velocities[tick, 2] = velocity
