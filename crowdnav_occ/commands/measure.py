@@ -8,6 +8,7 @@ from crowdnav_occ.commands.jobs import Job, add_jobs, start
 
 JOBS = {
     "tracker": Job("evaluation.tracking_error", "TrackingError", "tracking error in simulation"),
+    "detector": Job("evaluation.detection", "Detection", "precision against recall of naming people"),
     "predictor": Job("evaluation.tracked_prediction", "TrackedPrediction", "prediction error on simulated tracks"),
     "eth-ucy": Job("evaluation.five_fold", "FiveFold", "the predictor's architecture on the five ETH/UCY folds"),
     "occupancy": Job("evaluation.hidden_people", "HiddenPeople", "whether the latent knows about hidden people"),

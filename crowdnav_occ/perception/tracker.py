@@ -11,7 +11,8 @@ from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.jit import finite_kernel
 from crowdnav_occ.perception.sensing.sweep import Sweep
 from crowdnav_occ.perception.tracking.classifier import PersonClassifier
-from crowdnav_occ.perception.tracking.multi_object import MAX_STATES, MultiObjectTracker
+from crowdnav_occ.perception.tracking.identity import keep_identities
+from crowdnav_occ.perception.tracking.multi_object import MAX_STATES, MultiObjectTracker, Scene
 from crowdnav_occ.perception.tracking.segments import BODY_RADIUS, LEG_WIDTH
 from crowdnav_occ.perception.tracking.track_state import (
     TrackState,
@@ -21,11 +22,12 @@ from crowdnav_occ.perception.tracking.track_state import (
     position_sigma,
     travel,
 )
-from crowdnav_occ.perception.tracking.tracks import MAX_TRACKS, TRACK, Track
+from crowdnav_occ.perception.tracking.tracks import LIKELY_PERSON, MAX_TRACKS, TRACK, Track
 
 # The filter allows for more sway and swerving than most people show, so as not to lose those who do.
 _SIGMA_SCALE = 0.7
-_CLUTTER_AT = -4.0  # log odds of being a person; half of this is enough for something out of sight
+_LIKELY_AT = math.log(LIKELY_PERSON / (1 - LIKELY_PERSON))  # log odds of being a person
+_CLUTTER_AT = -3.0  # half of this is enough for something out of sight
 _BRIEFLY = 0.3  # s; someone gone for longer is still avoided, but is named only if about to reappear
 
 
@@ -72,9 +74,11 @@ def _centres(detections: ArrayLike, sweep: Sweep, from_base: bool) -> np.ndarray
 @finite_kernel
 def _report(scenes: np.ndarray, given: bool, tracks: np.ndarray) -> None:
     for robot in range(len(scenes)):
+        scene: Scene = scenes[robot]
+        keep_identities(scene.tracks[: scene.count], scene.identities, scene.stamp)
         count = 0
-        for index in range(scenes[robot].count):
-            state: TrackState = scenes[robot].tracks[index]
+        for index in range(scene.count):
+            state: TrackState = scene.tracks[index]
             if given and is_torso(state):  # another detector's word is final
                 state.person, state.log_odds = True, 20.0
             if count < MAX_TRACKS and _matters(state):
@@ -91,10 +95,18 @@ def _has_legs(state: TrackState) -> bool:
 
 
 @finite_kernel
+def _is_body(state: TrackState) -> bool:
+    """There may be a whole person over what the lidar sees."""
+    return state.person or state.log_odds > _LIKELY_AT or is_moving(state) or _has_legs(state)
+
+
+@finite_kernel
 def _is_clutter(state: TrackState) -> bool:
     """The classifier is sure of it. Something that plainly travels, such as a dog or a trolley, never is."""
-    travels = state.motion > 0.45 and travel(state) > 0.7
-    return state.log_odds < (_CLUTTER_AT / 2 if state.hidden > 0 else _CLUTTER_AT) and not (travels or is_torso(state))
+    travels = state.motion > 0.45 and travel(state) > 0.7 and state.presence > 0.8 and state.whole > 0.5
+    return state.log_odds < (_CLUTTER_AT / 2 if state.hidden > 0 else _CLUTTER_AT) and not (
+        travels or (is_torso(state) and is_moving(state))
+    )
 
 
 @finite_kernel
@@ -103,9 +115,9 @@ def _matters(state: TrackState) -> bool:
     if state.absent > (0.15 if is_torso(state) or not state.person else 0.3):
         return False
     if _is_clutter(state):
-        return _has_legs(state)
+        return _has_legs(state) or is_torso(state)
     undecided = state.age < 0.6 and state.stayed < 0.3 and state.hidden == 0 and state.whole > 0.4
-    return state.person or is_moving(state) or is_torso(state) or _has_legs(state) or undecided
+    return _is_body(state) or is_torso(state) or undecided
 
 
 @finite_kernel
@@ -117,7 +129,7 @@ def _write(state: TrackState, track: Track) -> None:
     still = _is_clutter(state) or (is_static(state) and not torso)
     track.vx, track.vy = (0.0, 0.0) if still else (state.vx, state.vy)
     track.radius = state.radius
-    if not torso and (state.person or is_moving(state) or _has_legs(state) or state.radius > LEG_WIDTH / 2):
+    if not torso and (_is_body(state) or state.radius > LEG_WIDTH / 2):
         track.radius = max(state.radius, BODY_RADIUS)
     scale = _SIGMA_SCALE if state.sightings > 1 and (torso or state.legs_seen == 2) else 1.0
     track.position_sigma = scale * position_sigma(state) + 0.04 * (state.legs_seen == 1)

@@ -1,8 +1,9 @@
-"""Clips for the detector: a few seconds of sweeps, real or simulated, with made-up people drawn into them."""
+"""Clips for the detector: a few seconds of sweeps, real or simulated, with people and furniture drawn into them."""
 
 import math
 from dataclasses import dataclass
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,23 @@ from crowdnav_occ.perception.sensing.sweep import SWEEP
 from crowdnav_occ.sim.lidar import NORMAL_TABLE, beams_across, scan_all
 from crowdnav_occ.sim.places import PLACES
 from crowdnav_occ.sim.state import BASE, EPISODE, POST, WALKER, WALL
-from crowdnav_occ.training.detector_figures import Clearance, figure, prop, smooth_noise, wander
+from crowdnav_occ.training.detector_figures import (
+    FIGURES,
+    PROPS,
+    Clearance,
+    Discs,
+    draw_kind,
+    figure,
+    prop,
+    smooth_noise,
+    wander,
+)
 
-# What a beam hit. The loss leaves out those who have only ever stood still. Made-up people are numbered from FIGURE.
+# What a beam hit. The loss leaves out what is UNSURE in a recording. Made-up people are numbered from FIGURE.
 NOBODY, PERSON, UNSURE, FIGURE = range(4)
+CUTTING_POINTS = 9
+_UNLIT = -1.0  # in place of a height, while drawing
+_CUT_SHARE = 0.55  # of legs that get a real outline, where there are recordings
 
 
 @dataclass
@@ -29,6 +43,9 @@ class Clip:
     ranges: np.ndarray  # (steps, beams)
     labels: np.ndarray  # (steps, beams)
     range_max: float
+    top: np.ndarray | None = None  # (steps, beams), for a 3D lidar
+    height: float = 0.0  # of that lidar
+    standing: frozenset[int] = frozenset()  # the labels of those who never walk
 
     def sweeps(self) -> np.ndarray:
         sweeps, beams = np.zeros(len(self.yaw), SWEEP), len(self.angles)
@@ -38,28 +55,67 @@ class Clip:
         sweeps["count"], sweeps["range_max"] = beams, self.range_max
         sweeps["cos"][:, :beams], sweeps["sin"][:, :beams] = np.cos(self.angles), np.sin(self.angles)
         sweeps["ranges"][:, :beams] = self.ranges
+        if self.top is not None:
+            sweeps["layered"], sweeps["height"], sweeps["top"][:, :beams] = True, self.height, self.top
         return sweeps
 
     def points(self, steps: np.ndarray, beams: np.ndarray, ranges: np.ndarray) -> np.ndarray:
-        return self.position[steps] + ranges * np.exp(1j * (self.yaw[steps] + self.angles[beams]))
+        return self.position[steps] + ranges * np.exp(1j * self.yaw)[steps] * np.exp(1j * self.angles)[beams]
 
 
-def simulated_clip(rng: np.random.Generator, outdoors: bool) -> Clip:
+class Population(NamedTuple):
+    """What to draw into a clip."""
+
+    people: float  # on average
+    standing: float  # share of them
+    props: int  # at most
+    companion: float  # chance of someone who keeps pace with the robot
+    dim: float  # chance of a lidar to which most things are dark
+    kinds: dict[str, float] = PROPS
+
+
+class Cuttings(NamedTuple):
+    """Outlines cut from recordings, narrowest first: a radius, then CUTTING_POINTS depths from the centre, m."""
+
+    legs: np.ndarray
+    clutter: np.ndarray
+
+
+def simulated_clip(rng: np.random.Generator, kind: str) -> Clip:
     """An empty place, seen without faults by a random lidar on a wandering robot."""
-    dt, steps = rng.choice([0.07, 0.1, 0.1, 0.133, 0.133, 0.2, 0.25]), rng.choice([60, 80, 160])
-    view = math.radians(rng.choice([90, 180, 240] if outdoors else [180, 240, 270, 270, 360, 360]))
-    beams = round(view / math.radians(rng.choice([0.33, 0.35, 0.35, 0.5, 0.5, 0.8, 1.0])))
-    scene = PLACES["plaza" if outdoors else rng.choice(["corridor", "lobby", "rooms"])](Random(rng.random()), 0.6)
-    walls = _add_recesses(rng, np.array(scene.walls, float).reshape(-1, 4).view(complex))
-    posts = np.array(scene.posts, float).reshape(-1, 3)
-    along = np.linspace(0, 1, 250)[:, None]
+    cloud = kind == "clouds"
+    outdoors = rng.random() < {"outdoors": 1, "clouds": 0.2, "halls": 0.3}.get(kind, 0)  # or with no wall in reach
+    dt, steps = (
+        rng.choice([0.07, 0.1, 0.1, 0.133, 0.133, 0.2, 0.25]),
+        rng.choice([40, 50, 60, 70, 200], p=[0.24] * 4 + [0.04]),
+    )
+    view = math.radians(
+        360 if cloud else rng.choice([90, 180, 240, 270] if outdoors else [180, 240, 270, 270, 360, 360])
+    )
+    beams = round(view / math.radians(rng.choice([0.5, 0.5, 1.0] if cloud else [0.33, 0.35, 0.35, 0.5, 0.5, 0.8, 1.0])))
+    scene = PLACES[
+        "plaza" if outdoors else "lobby" if kind == "halls" else rng.choice(["corridor", "lobby", "rooms", "rooms"])
+    ](Random(rng.random()), 0.6)
+    scale = rng.uniform(1.3, 3.5) if kind == "halls" else rng.choice([1.0, rng.uniform(1, 1.7)])
+    walls = _add_recesses(rng, scale * np.array(scene.walls, float).reshape(-1, 4).view(complex))
+    posts = np.array(scene.posts, float).reshape(-1, 3) * [scale, scale, 1]
+    posts = posts[(posts[:, 2] > 0.1) | (rng.random() < 0.4)]  # few places have poles all over the floor
+    along = np.linspace(0, 1, 120)[:, None]
     obstacles = np.r_[(walls[:, 0] + along * (walls[:, 1] - walls[:, 0])).ravel(), posts[:, 0] + 1j * posts[:, 1]]
-    start, pace = complex(*scene.start), rng.uniform(0.2, 1.5) * (rng.random() < 0.85)
-    path = wander(rng, np.array([start]), np.array([pace]), steps, dt, Clearance(obstacles, start))[:, 0]
+    start, pace = (
+        scale * complex(*scene.start),
+        rng.triangular(0.1, 1.0, 1.7) * (rng.random() < (0.9 if steps < 100 else 0.4)),
+    )
+    path = wander(
+        rng, np.array([start]), pace * np.exp(2j * np.pi * rng.random(1)), steps, dt, Clearance(obstacles, start)
+    )[:, 0]
     heading = np.unwrap(np.angle(np.gradient(path))) if pace else np.full(steps, rng.uniform(-1, 1))
-    yaw = heading[0] + np.r_[0, np.cumsum(np.diff(heading).clip(-1.5 * dt, 1.5 * dt))] + rng.choice([0, 0, 0.7, -0.7])
+    turns = np.diff(heading) + rng.choice([0, 0.3, 0.6]) * dt * smooth_noise(rng, (steps - 1, 1), 1.5 / dt)[:, 0]
+    yaw = heading[0] + np.r_[0, np.cumsum(turns.clip(-1.5 * dt, 1.5 * dt))] + rng.choice([0, 0, 0.7, -0.7])
     angles, shape = view * (np.arange(beams) / beams - 0.5), (steps, beams)
-    clip = Clip(dt, path, yaw, angles, np.zeros(shape), np.zeros(shape, np.uint8), rng.uniform(5, 13))
+    clip = Clip(
+        dt, path, yaw, angles, np.zeros(shape), np.zeros(shape, np.uint8), rng.choice([rng.uniform(5, 13), 12, 20])
+    )
 
     sweeps, episodes, bases = clip.sweeps(), np.zeros(steps, EPISODE), np.zeros(steps, BASE)
     episodes["walls"], episodes["posts"] = len(walls), len(posts)
@@ -70,7 +126,19 @@ def simulated_clip(rng: np.random.Generator, outdoors: bool) -> Clip:
         np.arange(steps), sweeps, episodes, bases, np.zeros((steps, 0), WALKER), wall_rows, post_rows, NORMAL_TABLE
     )
     clip.ranges = sweeps["ranges"][:, :beams].copy()
+    if cloud:  # walls, with desks and partitions along some
+        clip.top = np.array([0.75, 1.2, 2.0, 2.6], np.float32)[np.digitize(patches(rng, clip, 3.0), [-0.9, -0.6, -0.3])]
     return clip
+
+
+def patches(rng: np.random.Generator, clip: Clip, size: float) -> np.ndarray:
+    """For each return, a value of about unit size that belongs to its place and changes over `size` metres."""
+    ranges, angles = np.fmin(clip.ranges, 99, dtype=np.float32), (clip.yaw[:, None] + clip.angles).astype(np.float32)
+    total = np.zeros_like(ranges)
+    for wave in 3 / size * rng.normal(size=6).view(complex):
+        phase = ((clip.position * wave.conjugate()).real + rng.uniform(0, 7)).astype(np.float32)
+        total += np.sin(phase[:, None] + float(abs(wave)) * ranges * np.cos(angles - float(np.angle(wave))))
+    return 0.8 * total
 
 
 def _add_recesses(rng: np.random.Generator, walls: np.ndarray) -> np.ndarray:
@@ -78,70 +146,157 @@ def _add_recesses(rng: np.random.Generator, walls: np.ndarray) -> np.ndarray:
     panels = [np.zeros((0, 2), complex)]
     for start, end in walls:
         span = abs(end - start) + 1e-9
-        cuts = np.sort(np.r_[0, rng.random(rng.poisson(span / 2.5)), 1])
-        depth = rng.choice([0, 0, 0.05, -0.1, 0.15, -0.3], len(cuts) - 1).repeat(2)
+        cuts = np.sort(np.concatenate([[0, 1], rng.random(rng.poisson(span / 2.5))]))
+        depth = np.array([0, 0, 0.05, -0.1, 0.15, -0.3])[rng.integers(6, size=len(cuts) - 1)].repeat(2)
         corners = start + (end - start) * (cuts.repeat(2)[1:-1] + 1j * depth / span)
         panels.append(np.column_stack([corners[:-1], corners[1:]])[rng.random(len(corners) - 1) < 0.92])
     return np.vstack(panels)
 
 
-def populate(rng: np.random.Generator, clip: Clip, props: int, companion: bool) -> None:
-    """Draw walkers and still things into the clip's free space; a companion keeps pace with the robot."""
+def populate(
+    rng: np.random.Generator, clip: Clip, population: Population, dim: bool, cuttings: Cuttings | None
+) -> None:
+    """Draw people and furniture into the clip's free space."""
     steps, beams = np.nonzero((clip.ranges > 0.9) & (clip.ranges < np.inf))  # nearer returns may be the robot
     steps, beams = steps[::5], beams[::5]
     clearance = Clearance(clip.points(steps, beams, clip.ranges[steps, beams]), clip.position.mean())
     steps, beams = (rng.integers(size, size=300) for size in clip.ranges.shape)
     reach = np.nan_to_num(clip.ranges[steps, beams], nan=6.0).clip(0, min(clip.range_max, 10))
-    places = clip.points(steps, beams, reach * np.sqrt(rng.random(300)))
-    places = places[np.abs(places[:, None] - clip.position).min(axis=1) > 0.6]
+    places = clip.points(steps, beams, reach * rng.random(300) ** 0.6)
+    free = np.abs(places[:, None] - clip.position).min(axis=1) > 0.6
+    roomy = free & (clearance(places) > 0.3)
+    paths = _paths(rng, clip, population, places[roomy], steps[roomy], clearance)
 
-    starts = places[clearance(places) > 0.35][: rng.choice([1, 2, 2, 4, 4, 7, 7, 20])]
-    paces = np.abs(rng.normal(1.1, 0.45, len(starts))).clip(0.25, 2.6)
-    paths = list(wander(rng, starts, paces, len(clip.yaw), clip.dt, clearance).T)
+    canvas, cloud = _Canvas(rng, clip, dim), clip.top is not None
+    standing = np.array([path[0] for path in paths if np.ptp(path.real) == 0] + [np.inf])
+    places = places[free & (np.abs(places[:, None] - standing).min(axis=1) > 0.6)]
+    places = places[np.argsort(clearance(places).clip(0, 2) + 2 * rng.random(len(places)))]  # mostly by the walls
+    for place in places[: rng.integers(population.props + 1)]:
+        cut = cuttings is not None and not cloud and rng.random() < 0.25  # so that a real outline alone means nothing
+        kind = rng.choice(["pole", "oddments"]) if cut else draw_kind(rng, population.kinds)
+        top = rng.uniform(0.3, 1.25) if rng.random() < 0.67 else rng.uniform(1.2, 3.0)
+        canvas.draw(prop(rng, kind, place), NOBODY, top, cuttings.clutter if cuttings and cut else None)
+    usual = draw_kind(rng, FIGURES)  # a lidar's height decides what it sees of everybody
+    for number, path in enumerate(paths):
+        kind = "silhouette" if cloud else usual if rng.random() < 0.8 else draw_kind(rng, FIGURES)
+        if kind in ("skirt", "torso", "disc") and np.ptp(path.real) == 0 and rng.random() < 0.6:
+            continue  # of still things that size, far more are bins and boxes than are people
+        cut = cuttings is not None and kind == "legs" and rng.random() < _CUT_SHARE
+        discs = figure(rng, "bare legs" if cut else kind, path, clip.dt)
+        top = rng.normal(1.7, 0.1) if rng.random() < 0.93 else rng.uniform(1.0, 1.5)
+        canvas.draw(discs, FIGURE + number, top, cuttings.legs if cuttings and cut else None)
+    clip.standing = frozenset(FIGURE + number for number, path in enumerate(paths) if np.ptp(path.real) == 0)
+    canvas.finish()
+
+
+def _paths(
+    rng: np.random.Generator,
+    clip: Clip,
+    population: Population,
+    places: np.ndarray,
+    times: np.ndarray,
+    clearance: Clearance,
+) -> list[np.ndarray]:
+    """Each walker passes one of the `places` at its step in `times`, so that most come into view during the clip."""
+    steps, count = len(clip.yaw), min(rng.geometric(1 / population.people), len(places), 24)
+    paces = np.abs(rng.normal(1.15, 0.45, count)).clip(0.25, 2.6) * (rng.random(count) > population.standing)
+    along = np.angle(np.gradient(clip.position)[times[:count]]) + np.pi * rng.integers(2, size=count)
+    velocities = paces * np.exp(1j * (along + rng.normal(size=count) * rng.choice([0.15, 3.0], count)))
+    both_ways = wander(rng, np.tile(places[:count], 2), np.r_[velocities, -velocities], steps, clip.dt, clearance)
+    whole = np.vstack([both_ways[::-1, count:], places[None, :count], both_ways[:, :count]])
+    paths = [whole[steps - times[index] :, index][:steps] for index in range(count)]
     drift = 0.25 * smooth_noise(rng, (len(clip.yaw), 4), 2.0 / clip.dt).view(complex)
-    for leader in paths[: rng.choice([0, 0, 1, 3])]:  # couples and groups
-        gap = rng.uniform(0.5, 0.9) * np.exp(2j * np.pi * rng.random())
-        paths += [leader + rank * gap + 0.1 * rank * drift[:, 0] for rank in (1, -1, 2)[: rng.choice([1, 1, 2, 3])]]
-    if companion:
+    for leader, pace in zip(paths[: rng.choice([0, 0, 0, 1, 2])], paces, strict=False):  # couples and groups
+        gap = rng.uniform(0.55, 0.9 if pace else 1.3) * np.exp(2j * np.pi * rng.random())
+        ranks = (1, -1, 2)[: rng.choice([1, 1, 2, 3])]
+        others = [leader + rank * gap + 0.1 * rank * pace * drift[:, 0] for rank in ranks]
+        paths += [path for path in others if np.median(clearance(path)) > 0.2]
+    if rng.random() < population.companion:
         side = clip.yaw + rng.choice(clip.angles) * 0.7
         side = np.convolve(np.pad(side, 7, "edge"), np.ones(15) / 15, "valid")
         paths.append(clip.position + rng.uniform(0.9, 2.5) * np.exp(1j * side) + drift[:, 1])
-    sweeps = clip.sweeps()
-    for place in places[::-1][:props]:
-        centres, radii = prop(rng)
-        _draw_discs(rng, clip, sweeps, place + centres[None], radii[None], np.full(len(sweeps), NOBODY, np.uint8))
-    for number, path in enumerate(paths):
-        moved = np.maximum.accumulate(np.abs(np.gradient(path, clip.dt))) > 0.25
-        centres, radii = figure(rng, path, clip.dt, legs_only=companion and number == len(paths) - 1)
-        _draw_discs(rng, clip, sweeps, centres, radii, np.where(moved, FIGURE + number, UNSURE).astype(np.uint8))
-    clip.ranges = sweeps["ranges"][:, : len(clip.angles)].copy()
+    apart: list[np.ndarray] = []
+    for path in paths[::-1]:  # they do not see each other, so leave out those who would spend long inside another
+        if all((np.abs(path - other) < 0.42).mean() < 0.1 for other in apart):
+            apart.append(path)
+    return apart
 
 
-def _draw_discs(
-    rng: np.random.Generator, clip: Clip, sweeps: np.ndarray, centres: np.ndarray, radii: np.ndarray, label: np.ndarray
-) -> None:
-    local = (centres - clip.position[:, None]) * np.exp(-1j * clip.yaw)[:, None]
-    radii = np.broadcast_to(radii, local.shape)
-    darkness = rng.choice([0, 0, 0, 0.15, 0.4])  # dark cloth gives thin returns, or none
-    radii = radii * (1 - darkness * rng.random(local.shape)) * (rng.random(local.shape) > darkness * 0.7)
-    _draw(sweeps, clip.labels, local, radii, label, rng.choice([1.0, rng.uniform(0.4, 1.0)]))
+class _Canvas:
+    """A clip's sweeps, while things are drawn into them."""
+
+    def __init__(self, rng: np.random.Generator, clip: Clip, dim: bool) -> None:
+        self._rng, self._clip, self._sweeps = rng, clip, clip.sweeps()
+        # A wide beam makes things wider and flatter, and a weak one makes them narrower.
+        self._bloom = rng.choice([0, rng.uniform(-0.002, 0.003)])  # rad
+        self._relief = rng.choice([1.0, rng.uniform(0.4, 1.0)])
+        self._dark_share = 0.8 if dim else rng.choice([0, 0, 0.3]) * (clip.top is None)
+        self._reach = rng.uniform(3, 7.5)  # m at which dark cloth stops answering
+
+    def draw(self, discs: Discs, label: int, top: float, cuttings: np.ndarray | None) -> None:
+        rng, clip = self._rng, self._clip
+        local = (discs.centres - clip.position[:, None]) * np.exp(-1j * clip.yaw)[:, None]
+        radii, outlines = np.broadcast_to(discs.radii, local.shape), np.zeros((0, 0, 0))
+        if cuttings is not None:  # another of about that width whenever it moves, or is seen from another side
+            change = np.abs(np.gradient(np.broadcast_to(discs.centres, local.shape), axis=0)) / 0.04
+            change += np.abs(np.gradient(np.unwrap(np.angle(local) + clip.yaw[:, None], axis=0), axis=0)) / 0.4
+            nearby = rng.normal(0, 0.03 * len(cuttings), local.shape).astype(int) + rng.integers(len(cuttings))
+            chosen = np.take_along_axis(nearby, np.cumsum(change.clip(0, 1), axis=0).astype(int) % len(local), axis=0)
+            outlines = cuttings[chosen.clip(0, len(cuttings) - 1)]
+            radii = outlines[..., 0] * radii / radii.mean() * rng.uniform(0.5, 1.1)  # from an ankle to a knee
+        distance, lit = np.abs(local), np.ones(local.shape)
+        radii = radii + self._bloom * distance.clip(0, 8)
+        if rng.random() < self._dark_share:
+            # The echo goes as the cosine of incidence over the range squared, so a dark thing narrows, then vanishes.
+            folds = 0.15 * smooth_noise(rng, local.shape, 0.8 / clip.dt) + rng.normal(0, 0.1, local.shape)
+            reach = self._reach * np.exp(rng.normal(0, 0.3) + rng.normal(0, 0.2, local.shape[1]) + folds)
+            lit = np.sqrt((1 - (distance / reach) ** rng.uniform(1, 4)).clip(0, 1))
+        _draw(self._sweeps, clip.labels, local, radii, lit, outlines, label, float(top), float(self._relief))
+
+    def finish(self) -> None:
+        clip = self._clip
+        clip.ranges = self._sweeps["ranges"][:, : len(clip.angles)].copy()
+        top = self._sweeps["top"][:, : len(clip.angles)]
+        clip.ranges[top == _UNLIT] = self._rng.choice([np.inf, np.inf, np.nan])
+        if clip.top is not None:
+            clip.top = top.copy()
 
 
 @kernel
 def _draw(
-    sweeps: np.ndarray, labels: np.ndarray, centres: np.ndarray, radii: np.ndarray, label: np.ndarray, relief: float
+    sweeps: np.ndarray,
+    labels: np.ndarray,
+    centres: np.ndarray,
+    radii: np.ndarray,
+    lit: np.ndarray,
+    outlines: np.ndarray,
+    label: int,
+    top: float,
+    relief: float,
 ) -> None:
-    """A `relief` under 1 flattens the discs, as a wide beam does."""
+    """Discs flattened to `relief`, or with `outlines` a cutting for each, turned to face the lidar.
+
+    Only the share `lit` of a disc's width answers; the rest still hides what is behind it.
+    """
     for step in range(len(sweeps)):
         sweep = sweeps[step]
         for disc in range(centres.shape[1]):
             x, y, radius = centres[step, disc].real, centres[step, disc].imag, radii[step, disc]
-            if not radius + 0.3 < length(x, y) < sweep.range_max:
+            if radius <= 0 or not radius + 0.3 < length(x, y) < sweep.range_max:
                 continue
             half = math.asin(radius / length(x, y))
             for first, last in beams_across(sweep, bearing(x, y) - half, 2 * half):
                 for beam in range(first, last):
-                    chord = radius**2 - (sweep.cos[beam] * y - sweep.sin[beam] * x) ** 2
-                    reach = sweep.cos[beam] * x + sweep.sin[beam] * y - (1 - relief) * radius
-                    if chord > 0 and not sweep.ranges[beam] < reach - relief * math.sqrt(chord):
-                        sweep.ranges[beam], labels[step, beam] = reach - relief * math.sqrt(chord), label[step]
+                    across = (sweep.sin[beam] * x - sweep.cos[beam] * y) / radius
+                    if abs(across) >= 1:
+                        continue
+                    reach = sweep.cos[beam] * x + sweep.sin[beam] * y
+                    if len(outlines):
+                        at = 1 + (across + 1) / 2 * (CUTTING_POINTS - 1)
+                        reach += outlines[step, disc, int(at)] * (1 - at % 1)
+                        reach += outlines[step, disc, min(int(at) + 1, CUTTING_POINTS)] * (at % 1)
+                    else:
+                        reach -= radius * (1 - relief + relief * math.sqrt(1 - across**2))
+                    if not sweep.ranges[beam] < reach:
+                        sweep.ranges[beam], labels[step, beam] = reach, label
+                        sweep.top[beam] = top if abs(across) < lit[step, disc] else _UNLIT

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crowdnav_occ.training.detector_clips import NOBODY, Clip
+from crowdnav_occ.training.detector_clips import NOBODY, Clip, patches
 from crowdnav_occ.training.detector_figures import smooth_noise
 
 
@@ -13,7 +13,7 @@ def spoil_ranges(rng: np.random.Generator, clip: Clip, where: np.ndarray | bool 
     side = rng.choice([-1, 1])
     with np.errstate(invalid="ignore"):
         step = np.nan_to_num(np.roll(ranges, -side, axis=1) - ranges, posinf=0, neginf=0)
-        mixed = (np.abs(step) > 0.1) & (np.abs(step) < 2) & (chance[0] < rng.choice([0, 0.2, 0.6]))
+        mixed = (np.abs(step) > 0.1) & (np.abs(step) < 2) & (chance[0] < rng.choice([0, 0, 0.2, 0.6]))
         ranges += mixed * step * chance[1]
         if rng.random() < 0.3:  # a wide beam gives several alike
             echo = np.roll(mixed & (step < -0.4), -side, axis=1) & (chance[0] < 0.5)
@@ -21,13 +21,52 @@ def spoil_ranges(rng: np.random.Generator, clip: Clip, where: np.ndarray | bool 
         clip.labels[where & (np.abs(ranges - clip.ranges) > 0.25)] = NOBODY
         if rng.random() < 0.5:  # some drivers smooth along the scan
             normal[:] = (normal + np.roll(normal, 1, axis=1) + np.roll(normal, 2, axis=1)) / 3**0.5
-        ranges += normal * rng.uniform(0.003, 0.018) * (1 + rng.uniform(0, 0.15) * ranges.clip(0, 15))
+        far = ranges.clip(0, 15)  # a triangulating lidar's noise grows with the square of the range
+        ranges += (
+            normal
+            * (0.002 + 0.015 * rng.random() ** 2)
+            * (1 + far * (rng.uniform(0, 0.15) + far * rng.choice([0, 0, 0, 0.08])))
+        )
         # Beams are lost mostly far away and at grazing angles.
         slant = np.abs(step).clip(0, 0.3) / 0.3
         loss = rng.choice([0, 0.01, 0.03]) + faint * (slant + 0.3) * (ranges / clip.range_max).clip(0, 1)
     ranges[ranges > clip.range_max] = np.inf
     ranges[(chance[1] < loss) & np.isfinite(ranges)] = rng.choice([np.inf, np.nan])
     clip.ranges = np.where(where, ranges, clip.ranges)
+
+
+def darken(rng: np.random.Generator, clip: Clip) -> None:
+    """Surfaces that answer only from near or head-on, so that far walls break into fragments which slide along them."""
+    with np.errstate(invalid="ignore"):
+        slope = np.gradient(clip.ranges, axis=1) / (clip.ranges * np.float32(clip.angles[1] - clip.angles[0]))
+        reach = np.float32(3 + 9 * rng.random() ** 1.5) * np.exp(0.35 * patches(rng, clip, rng.uniform(0.5, 4)))
+        reach *= (1 + np.fmin(slope**2, 30)) ** np.float32(-rng.uniform(0.03, 0.25))
+    flicker = smooth_noise(rng, clip.ranges.T.shape, rng.uniform(1, 5)).T.astype(np.float32)
+    clip.ranges[clip.ranges > reach * (1 + rng.uniform(0.05, 0.3) * flicker)] = rng.choice([np.inf, np.inf, np.nan])
+
+
+def resample(rng: np.random.Generator, clip: Clip) -> None:
+    """Some drivers spread fewer readings, taken at wandering angles, over a fixed number of beams."""
+    steps, beams = clip.ranges.shape
+    spread, phase = rng.uniform(1.1, 2.0), rng.random((steps, 1))
+    source = ((np.floor(np.arange(beams) / spread + phase) - phase + 0.5) * spread).round().astype(int)
+    _take_beams(clip, source)
+
+
+def limit_heights(rng: np.random.Generator, clip: Clip) -> None:
+    """A 3D lidar sees a thing's top only to the nearest ring, and not above its highest."""
+    assert clip.top is not None
+    clip.height, ranges = rng.uniform(0.3, 1.2), np.fmin(clip.ranges, 99)
+    highest, spacing = np.tan(np.radians(rng.choice([15, 15, 22, 45]))), np.radians(rng.choice([0.5, 1.3, 2, 2]))
+    slope = np.minimum(np.floor((clip.top - clip.height) / ranges / spacing) * spacing, highest)
+    heads = rng.uniform(0, 0.3) * (clip.labels > NOBODY) * (rng.random(ranges.shape) < 0.6)  # the rest are shoulders
+    clip.top = np.maximum(clip.height + slope * ranges - heads * (slope < highest), 0.15) + rng.normal(0, 0.04)
+
+
+def _take_beams(clip: Clip, source: np.ndarray) -> None:
+    flat = source.clip(0, len(clip.angles) - 1) + len(clip.angles) * np.arange(len(source))[:, None]
+    clip.ranges, clip.labels = clip.ranges.take(flat), clip.labels.take(flat)
+    clip.top = None if clip.top is None else clip.top.take(flat)
 
 
 def add_gloss(rng: np.random.Generator, clip: Clip) -> None:
@@ -45,7 +84,11 @@ def add_blips(rng: np.random.Generator, clip: Clip, rate: float) -> None:
     steps, beams = clip.ranges.shape
     count, beam_step = rng.poisson(rate * steps / 2), clip.angles[1] - clip.angles[0]
     first = rng.integers(steps, size=count)
-    places = clip.points(first, rng.integers(beams, size=count), rng.uniform(0.15, 1, count) ** 0.5 * clip.range_max)
+    towards, reach = rng.integers(beams, size=count), rng.uniform(0.15, 1, count) ** 0.5 * min(clip.range_max, 12)
+    if rng.random() < 0.5:  # all in one band, where a tilted lidar grazes the ground
+        towards = rng.normal(rng.uniform(0, beams), rng.uniform(0.1, 0.4) / beam_step, count).astype(int) % beams
+        reach = rng.uniform(2.5, 7) * rng.normal(1, 0.12, count)
+    places = clip.points(first, towards, reach)
     patch = np.arange(count).repeat(8)
     when = first[patch] + np.tile(np.arange(8), count)
     shown = (when < steps) & (when - first[patch] < rng.geometric(0.35, count)[patch]) & (rng.random(len(when)) < 0.8)
@@ -65,12 +108,12 @@ def add_blips(rng: np.random.Generator, clip: Clip, rate: float) -> None:
 def spoil_poses(rng: np.random.Generator, clip: Clip) -> None:
     """Let the odometry lag, slip and jitter, and the robot turn during each sweep."""
     steps, beams = clip.ranges.shape
-    badness = rng.choice([0, 0.3, 0.6, 1.0])
+    badness = rng.choice([0, 0.3, 0.7, 1.2, 1.8])
     turns, moves = np.gradient(clip.yaw), np.gradient(clip.position)
     skew = np.outer(turns, np.linspace(-0.5, 0.5, beams)) * badness * rng.uniform(-1, 1)
-    source = (np.arange(beams) + (skew / (clip.angles[1] - clip.angles[0])).round().astype(int)).clip(0, beams - 1)
-    clip.ranges, clip.labels = (np.take_along_axis(values, source, axis=1) for values in (clip.ranges, clip.labels))
+    _take_beams(clip, np.arange(beams) + (skew / (clip.angles[1] - clip.angles[0])).round().astype(int))
     lag = badness * (rng.normal(0, 0.06) + rng.normal(0, 0.015, steps)) / clip.dt
+    lag += badness * rng.choice([0, 0, 0.1]) * smooth_noise(rng, (steps, 1), 3.0)[:, 0] / clip.dt
     wobble = smooth_noise(rng, (steps, 1), 1.0 / clip.dt)[:, 0]
     veer = badness * np.cumsum(rng.normal(0, 0.07) * turns + 0.025 * wobble * np.abs(moves))
     slip = 1 + badness * (rng.normal(0, 0.07) + 1j * rng.normal(0, 0.04))

@@ -19,11 +19,12 @@ Pose = tuple[float, float, float]  # x, y, yaw of the lidar
 Schedule = tuple[int, int, int]  # the first of `_SCALES`, the one after the last, and the most landmarks to use
 
 _SCALES = (0.25, 0.15, 0.08, 0.05, 0.035, 0.03)  # m; the distance at which a pair counts for little, round by round
-_FROM_AFAR, _FROM_NEAR, _SCORE_ONLY, _SPOT_CHECK = (0, 6, 10_000), (1, 6, 200), (5, 6, 200), (2, 3, 32)
+_FULL, _ROUGH, _REFINE, _SCORE_ONLY, _SPOT_CHECK = (0, 6, 10_000), (0, 4, 48), (2, 6, 200), (5, 6, 200), (2, 3, 32)
 _RETRY_TURNS = (0.08, -0.08, 0.18, -0.18, 0.3, -0.3)  # rad
 _POINT_WEIGHT = 0.15  # of a landmark that is not on a wall, and so may be on a walker
 _LEAST_SUPPORT = 4.0  # matched weight, which a walker or two cannot supply
 _LEAST_FIT = 0.25  # share of the weight that must agree
+_GOOD_FIT = 0.8  # of the usual
 _ODOMETRY_STIFFNESS = 3.0  # as a weight of landmarks: walls outweigh it, walkers do not
 _NEGLIGIBLE_SLIP = 0.012  # m, at `_LEVER` from the lidar
 _LEVER = 3.0
@@ -36,6 +37,7 @@ class KeySweep(Record):
     y: float
     yaw: float
     fit: float  # the best share of any later sweep's landmarks that has agreed with it
+    usual_fit: float  # the running mean of that share, over key sweeps too
     landmarks: Landmarks
 
 
@@ -86,7 +88,7 @@ def _locate(sweeps: np.ndarray, earlier: np.ndarray, states: np.ndarray, outline
     find_landmarks(outlines[0], sweep.yaw, state.current)
     guess = _compose(_invert(key_pose), (x + state.vx * dt, y + state.vy * dt, yaw + state.wz * dt))
     stiffness = 0.002 / min(dt, 0.25) ** 2  # of the guess, as a weight of landmarks; it holds in a bare corridor
-    found, fit = _search(key.landmarks, state.current, guess, stiffness, max(0.7 * key.fit, 0.4))
+    found, fit = _search(key.landmarks, state.current, guess, stiffness, max(0.7 * key.fit, 0.4), _FULL)
     pose = _compose(key_pose, found)
     blend, keep = min(dt / 0.15, 1.0), 1.0 if fit > 0 else math.exp(-dt / _COAST_TIME)
     state.vx = keep * (state.vx + blend * ((pose[0] - x) / dt - state.vx))
@@ -107,7 +109,7 @@ def odometry_slip(outline: Outline, yaw: float, key: KeySweep, current: Landmark
     slip, fit, total, old = (0.0, 0.0, 0.0), 0.0, _total_weight(current), key.landmarks
     if total < _POINT_WEIGHT * current.count + _LEAST_SUPPORT:  # there are no walls
         old.count = old.on_walls = 0
-        key.fit = 0.0
+        key.fit = key.usual_fit = 0.0
         return slip
     pose, key_pose = (outline.lidar_x, outline.lidar_y, yaw), (key.x, key.y, key.yaw)
     guess = _compose(_invert(key_pose), pose)
@@ -115,13 +117,16 @@ def odometry_slip(outline: Outline, yaw: float, key: KeySweep, current: Landmark
         found, support = _align(old, current, guess, _ODOMETRY_STIFFNESS, _SPOT_CHECK)
         fit = support / total
         shift = length(found[0] - guess[0], found[1] - guess[1]) + _LEVER * abs(found[2] - guess[2])
-        if shift > _NEGLIGIBLE_SLIP or fit < 2 * _LEAST_FIT:
+        if shift > _NEGLIGIBLE_SLIP or fit < _GOOD_FIT * key.usual_fit:
             _, before = _align(old, current, guess, _ODOMETRY_STIFFNESS, _SCORE_ONLY)
-            found, after = _align(old, current, guess, _ODOMETRY_STIFFNESS, _FROM_NEAR)
-            fit = after / total
+            if before < _GOOD_FIT * key.usual_fit * total:  # far out, as when a stamp lags in a turn
+                found, _ = _search(old, current, guess, _ODOMETRY_STIFFNESS, _GOOD_FIT * key.usual_fit, _ROUGH)
+            found, after = _align(old, current, found, _ODOMETRY_STIFFNESS, _REFINE)
+            fit = max(before, after) / total
             if after > 1.03 * before + 1 and fit > _LEAST_FIT:
                 slip = _compose(pose, _invert(_compose(key_pose, found)))
                 key.x, key.y, key.yaw = _compose(slip, key_pose)
+        key.usual_fit = max(key.usual_fit + 0.2 * (fit - key.usual_fit), 2 * _LEAST_FIT)
     _renew_key(key, current, pose, guess, fit)
     return slip
 
@@ -142,14 +147,16 @@ def _total_weight(landmarks: Landmarks) -> float:
 
 
 @finite_kernel
-def _search(key: Landmarks, current: Landmarks, guess: Pose, stiffness: float, enough: float) -> tuple[Pose, float]:
+def _search(
+    key: Landmarks, current: Landmarks, guess: Pose, stiffness: float, enough: float, schedule: Schedule
+) -> tuple[Pose, float]:
     """Align, from other headings too until `enough` of the landmarks agree. Gives that share; 0 keeps the guess."""
     total = _total_weight(current)
-    pose, support = _align(key, current, guess, stiffness, _FROM_AFAR)
+    pose, support = _align(key, current, guess, stiffness, schedule)
     for turn in _RETRY_TURNS:
         if support > enough * total or total < _LEAST_SUPPORT:
             break
-        other, other_support = _align(key, current, (guess[0], guess[1], guess[2] + turn), stiffness, _FROM_AFAR)
+        other, other_support = _align(key, current, (guess[0], guess[1], guess[2] + turn), stiffness, schedule)
         if other_support > 1.2 * support:
             pose, support = other, other_support
     return (pose, support / total) if support > max(_LEAST_SUPPORT, _LEAST_FIT * total) else (guess, 0.0)

@@ -38,6 +38,10 @@ def describe_tracks(
     steepest = 0.0  # slope of the highest ray that hit anything
     for point in range(outline.count if sweep.layered else 0):
         steepest = max(steepest, (sweep.top[outline.beam[point] % sweep.count] - sweep.height) / outline.range[point])
+    appeared = stayed = 0.0
+    for index in range(len(segments)):
+        appeared, stayed = appeared + segments[index].appeared, stayed + segments[index].stayed
+    scene_size, per_segment = math.log(len(segments) + 1) / 2, 2 / (len(segments) + 1)
     for index in range(len(tracks)):
         track: TrackState = tracks[index]
         dt, features = track.age - track.described_age, track.features
@@ -49,6 +53,10 @@ def describe_tracks(
         features.returns = outline.count * outline.step / 3
         features.robot_speed, features.robot_turn = min(length(robot_vx, robot_vy), 2.5), min(turn_rate, 2.0)
         features.relative_speed = min(length(track.vx - robot_vx, track.vy - robot_vy), 3.0)
+        features.scene_size, features.whole, features.presence = scene_size, track.whole, 3 * (1 - track.presence)
+        features.scene_appeared, features.scene_stayed = per_segment * appeared, per_segment * stayed
+        along = (track.vx * robot_vx + track.vy * robot_vy) / (length(robot_vx, robot_vy) + 0.2)
+        features.with_robot, features.mean_speed = clamp(along, -2.0, 2.0), min(travel(track) / (track.age + 0.1), 2.5)
         _describe_state(track, outline)
         _describe_elder(tracks, index)
         features.seen, features.layered = track.main >= 0, sweep.layered
@@ -100,16 +108,17 @@ def _describe_sighting(
     features.error_along = clamp(8 * (track.error_x * along_x + track.error_y * along_y), -3.0, 3.0)
     features.error_across = min(8 * abs(track.error_y * along_x - track.error_x * along_y), 3.0)
     features.error = min(4 * math.sqrt(length(track.error_x, track.error_y)), 3.0)
-    within, nearest = 0, 1.5**2
+    within, around, nearest = 0, 0, 1.5**2
     for index in range(len(segments)):
         squared = (segments[index].x - track.x) ** 2 + (segments[index].y - track.y) ** 2
-        within += squared < 1.0
+        within, around = within + (squared < 1.0), around + (squared < 2.5**2)
         if squared < nearest and index != track.main and index != track.other:
             nearest, features.neighbour_width = squared, 4 * segments[index].width
     features.crowding, features.neighbour_near = (
         min((within - 2 + (track.main == track.other)) / 3, 2.0),
         1.5 - math.sqrt(nearest),
     )
+    features.clutter = math.sqrt(max(around - 1 - (track.main != track.other), 0)) / 2
     nearest = 1.0
     x, y = track.x - outline.lidar_x, track.y - outline.lidar_y
     for point in (main.first - 2, main.last + 2, other.first - 2, other.last + 2):

@@ -65,6 +65,14 @@ class Features(Record):
     error: Feature  # the size of the prediction's error, which shows someone who stands swaying
     neighbour_near: Feature  # the nearest other segment
     neighbour_width: Feature
+    clutter: Feature  # other segments within 2.5 m
+    scene_size: Feature  # segments in the whole sweep
+    scene_appeared: Feature  # their means, which show when the odometry is bad
+    scene_stayed: Feature
+    whole: Feature  # these two are as in `TrackState`
+    presence: Feature
+    mean_speed: Feature  # as the crow flies, since it was first seen
+    with_robot: Feature  # its velocity along the robot's, as a wall's fragments have
     layered: Feature  # the sweep was a cloud, so the next two mean something
     top: Feature  # height of its highest point
     headroom: Feature  # how far above that the lidar can see there

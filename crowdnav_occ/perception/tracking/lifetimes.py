@@ -10,6 +10,7 @@ from crowdnav_occ.perception.tracking.segments import LEG_WIDTH, Segment, is_who
 from crowdnav_occ.perception.tracking.track_state import (
     MEMORY_SIZE,
     NEW_SPEED_SIGMA,
+    PRESENCE_MEMORY,
     TrackState,
     is_moving,
     is_static,
@@ -22,6 +23,7 @@ _CLUTTER_COAST_TIME = 0.5  # s, if it neither moves nor has a person's shape
 _PASSING_TIME = 1.5  # s that it takes to pass behind a person or a pillar
 _ABSENT_TIME = 0.3  # s that it may be missing from free space: far legs and dark cloth drop out for a scan or two
 _NEW_STRIDE, _NEW_STANCE = 0.6, 0.45  # m between the legs of a new track that moves, and of one that does not
+_RELIABLE = 0.8  # presence
 _MERGE_REACH = 0.8  # m
 _ON_TOP = 0.25  # m between centres, within which there is no room for two people
 _YOUNG = 0.5  # s for which a track's velocity means little
@@ -34,10 +36,11 @@ def miss(track: TrackState, view: View, dt: float) -> None:
     reach = (0.5 * track.radius if is_torso(track) else 0.2) + 0.5 * position_sigma(track)
     seen = look_at(view, track.x, track.y, reach, 0.35)
     track.absent = min(track.absent + dt * (seen == FREE), track.hidden)
+    track.presence /= 1 + dt * (seen != HIDDEN) / PRESENCE_MEMORY
     if is_static(track):
         track.vx = track.vy = 0.0
     track.returning = False
-    if track.confirmed and track.hidden < min(_PASSING_TIME, track.age - track.hidden):
+    if track.confirmed and track.presence > _RELIABLE and track.hidden < min(_PASSING_TIME, track.age - track.hidden):
         for share in (0.33, 0.67, 1.0):
             ahead = share * (1.5 * _PASSING_TIME - track.hidden)  # entering a shadow, a walker seems to slow down
             x, y = track.x + track.vx * ahead, track.y + track.vy * ahead
@@ -77,9 +80,11 @@ def begin_track(track: TrackState, number: int, segment: Segment, dt: float) -> 
     track.position_variance, track.covariance, track.velocity_variance = 1.0, 0.0, NEW_SPEED_SIGMA**2
     track.radius, track.radius_variance = segment.radius, 1.0
     track.stance_x = track.stance_y = track.motion = 0.0
+    track.presence = 1.0
     track.round = track.paired = track.whole = track.stayed = track.width = 0.0
     track.first_x, track.first_y, track.log_odds = segment.x, segment.y, 0.0
     track.person = track.confirmed = track.returning = track.described = False
+    track.was_named = track.followed = False
     for unit in range(MEMORY_SIZE):
         track.memory[unit] = 0.0
 
@@ -135,6 +140,7 @@ def _absorb(older: TrackState, newer: TrackState) -> None:
         older.other = newer.main
     if newer.person and newer.log_odds > 0 and not older.person:  # users know it by the newer id
         older.id, older.person, older.confirmed, older.log_odds = newer.id, True, newer.confirmed, newer.log_odds
+        older.was_named, older.followed = newer.was_named, newer.followed
         for unit in range(MEMORY_SIZE):
             older.memory[unit] = newer.memory[unit]
     newer.id = newer.legs_seen = 0

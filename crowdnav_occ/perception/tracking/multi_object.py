@@ -17,6 +17,7 @@ from crowdnav_occ.perception.tracking.association import associate, give_segment
 from crowdnav_occ.perception.tracking.change import LidarHistory, View, compare_with_past, copy_view, remember
 from crowdnav_occ.perception.tracking.description import describe_tracks
 from crowdnav_occ.perception.tracking.features import Features
+from crowdnav_occ.perception.tracking.identity import Identities, new_id
 from crowdnav_occ.perception.tracking.lifetimes import (
     begin_track,
     begins_track,
@@ -41,8 +42,8 @@ class Scene(Record):
 
     stamp: float
     count: int  # of `tracks`, which are oldest first
-    last_id: int
     key_lidar: int  # the one whose sweeps check the odometry
+    identities: Identities
     key: KeySweep
     tracks: Annotated[np.ndarray, TrackState, MAX_STATES]
 
@@ -55,7 +56,7 @@ class Workspace(Record):
     landmarks: Landmarks
     assignment: Assignment
     blank: Features  # never written
-    segments: Annotated[np.ndarray, Segment, MAX_BEAMS]
+    segments: Annotated[np.ndarray, Segment, MAX_BEAMS + 1]  # the last is a spare
 
 
 class MultiObjectTracker:
@@ -128,11 +129,11 @@ def _advance(scene: Scene, sweeps: np.ndarray, histories: np.ndarray) -> None:
     dt = stamp - scene.stamp
     continues = 0 <= dt <= LONGEST_GAP
     if not continues:
-        scene.count = 0
+        scene.count = scene.identities.written = 0
         for lidar in range(len(histories)):
             histories[lidar].kept = 0
     if not continues or key_lidar != scene.key_lidar:
-        scene.key.landmarks.count, scene.key.fit = 0, 0.0
+        scene.key.landmarks.count, scene.key.fit, scene.key.usual_fit = 0, 0.0, 0.0
     scene.stamp, scene.key_lidar = stamp, key_lidar
     for index in range(scene.count):
         track: TrackState = scene.tracks[index]
@@ -189,9 +190,8 @@ def _take_sweep(scene: Scene, work: Workspace, found: int, lidar: int, dt: float
             and scene.count < MAX_STATES
             and begins_track(segments[index], tracks, scene.count)
         ):
-            scene.last_id = scene.last_id % (2**31 - 1) + 1
             track = tracks[scene.count]
-            begin_track(track, scene.last_id, segments[index], dt)
+            begin_track(track, new_id(scene.identities), segments[index], dt)
             give_segments(track, segments, index, second_leg(segments, index))
             observe(track, work.outline, work.now, segments[track.main], segments[track.other], dt)
             track.lidar, scene.count = lidar, scene.count + 1

@@ -15,6 +15,7 @@ WIDTHS = 64, 48  # of the two layers before the GRU
 
 # A version 1 detector knew fewer features, some by other names, and had one layer before a smaller GRU.
 _RENAMED = {"speed_doubt": "speed_sigma", "left": "left_anchor", "girth": "mean_width", "elder_girth": "elder_width"}
+_VERSION_1_BIAS = 0.8  # log odds by which it leant towards yes, which a higher threshold used to make up for
 
 
 class PersonNetwork(nn.Module):
@@ -56,5 +57,5 @@ def _from_version_1(old: dict[str, Tensor], columns: list[int]) -> dict[str, Ten
     for name in (name for name in old if name.startswith("recur.")):
         gates = old[name].view(3, units, -1)
         new[name].view(3, MEMORY_SIZE, -1)[:, :units, : gates.shape[2]] = gates
-    new["decide.weight"][:, :units], new["decide.bias"] = old["decide.weight"], old["decide.bias"]
+    new["decide.weight"][:, :units], new["decide.bias"] = old["decide.weight"], old["decide.bias"] - _VERSION_1_BIAS
     return new

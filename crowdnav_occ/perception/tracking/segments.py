@@ -14,6 +14,8 @@ LEG_WIDTH = 0.24  # m; anything wider is two legs or a torso
 TORSO_RADIUS = 0.12  # m at the least
 _WIDEST_TORSO = 0.72  # m, of a real one with its arms
 _WIDEST_BODY = 1.15  # m, of the largest disc that is tracked
+_WIDEST_SILHOUETTE = 0.88  # m, of someone in full stride
+_LIMB_REACH, _LIMB_GAP = 0.45, 0.15  # m from a torso: along the beams, and across them
 _LEG_RADIUS = 0.06  # m
 _EDGE_DEPTH = 0.1  # m that the lidar must see past an end for it to be the object's own edge
 _THINNEST = 0.035  # m between beams, below which a lone return is too thin for a leg
@@ -62,7 +64,31 @@ def find_segments(sweep: Sweep, outline: Outline, segments: np.ndarray) -> int:
                 count = run_start + _cut(sweep, outline, segments[run_start], run_first, last)
             run_first, run_start = last + 1, count
         first = last + 1
-    return count
+    return _join_limbs(sweep, outline, segments, count) if sweep.layered else count
+
+
+@kernel
+def _join_limbs(sweep: Sweep, outline: Outline, segments: np.ndarray, count: int) -> int:
+    """A flattened cloud shows hands and feet in front of and behind the torso. Make one segment of each body."""
+    kept, spare = 0, len(segments) - 1
+    for index in range(count):
+        segments[kept] = segments[index]
+        if kept > 0 and _are_one_silhouette(outline, segments[kept - 1], segments[kept]):
+            if _cut(sweep, outline, segments[spare], segments[kept - 1].first, segments[kept].last):
+                segments[kept - 1] = segments[spare]
+                continue
+        kept += 1
+    return kept
+
+
+@finite_kernel
+def _are_one_silhouette(outline: Outline, one: Segment, other: Segment) -> bool:
+    spacing = min(one.distance, other.distance) * outline.step
+    gap = (outline.beam[other.first] - outline.beam[one.last] - 1) * spacing
+    across = (outline.beam[other.last] - outline.beam[one.first]) * spacing
+    limb = min(one.width, other.width) <= LEG_WIDTH
+    depth, widest = (_LIMB_REACH, _WIDEST_SILHOUETTE) if limb else (_LIMB_REACH / 2, _WIDEST_TORSO)
+    return gap < max(_LIMB_GAP, 1.5 * spacing) and across < widest and abs(one.distance - other.distance) < depth
 
 
 @finite_kernel

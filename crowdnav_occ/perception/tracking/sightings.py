@@ -8,7 +8,14 @@ from crowdnav_occ.perception.sensing.outline import Outline
 from crowdnav_occ.perception.tracking.association import torso_centre
 from crowdnav_occ.perception.tracking.change import FREE, View, look_at, same_surface
 from crowdnav_occ.perception.tracking.segments import LEG_WIDTH, Segment, is_whole
-from crowdnav_occ.perception.tracking.track_state import TrackState, correct, correct_radius, is_moving, is_torso
+from crowdnav_occ.perception.tracking.track_state import (
+    PRESENCE_MEMORY,
+    TrackState,
+    correct,
+    correct_radius,
+    is_moving,
+    is_torso,
+)
 
 _SWAY_TIME = 0.1  # s over which the errors that gait causes are alike, so that faster scans add nothing
 # How far gait and shape put the apparent centre from the true one, m.
@@ -29,6 +36,7 @@ def observe(track: TrackState, outline: Outline, view: View, main: Segment, othe
     correct_radius(track, main.radius, main.radius_sigma)
     dt = min(dt, track.unseen)  # two lidars that see it at once are not twice the evidence
     track.sightings += 1
+    track.presence += (1 - track.presence) * dt / (dt + PRESENCE_MEMORY)
     track.unseen = track.hidden = track.absent = 0.0
     track.legs_seen = 2 if paired or main.width > LEG_WIDTH else 1
 

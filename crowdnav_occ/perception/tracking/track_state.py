@@ -13,6 +13,7 @@ from crowdnav_occ.records import Record
 
 MEMORY_SIZE = 32  # units of the classifier's recurrent state
 NEW_SPEED_SIGMA = 0.9  # m/s along either axis, before a second sighting
+PRESENCE_MEMORY = 1.5  # s
 _AGILITY = 0.15  # m^2/s^3, the power of a walker's acceleration
 _TOP_SPEED = 4.0  # m/s
 _MOVING = 0.12  # s of evidence
@@ -49,6 +50,7 @@ class TrackState(Record):
     paired: float  # as two legs,
     whole: float  # with both edges showing,
     stayed: float  # and where earlier sweeps had a return too
+    presence: float  # the running share of the sweeps that saw it, of those that should have
     width: float  # the running mean of its widest segment's
     motion: float  # s of recent evidence that it moves
     first_x: float  # where it was first seen
@@ -59,7 +61,9 @@ class TrackState(Record):
     left_anchor: bool  # the last sweep saw through that point
 
     person: bool  # it has been named one
-    confirmed: bool  # the classifier has been sure of it
+    was_named: bool  # at any time
+    followed: bool  # it was named and in view at the last step
+    confirmed: bool  # it has walked, and the classifier has been sure of it
     returning: bool  # hidden, but on course to come back into view
     described: bool  # `features` await the classifier
     described_age: float  # its age when they were last written
