@@ -58,16 +58,16 @@ def forecasts_after(steps, scenario, config=None):
     for _ in range(steps):
         fleet.world.step(np.zeros((8, 3)))
         fleet.plan()
-    return fleet.pipeline
+    return fleet.pipeline.forecasts, fleet.world
 
 
 def test_each_kind_of_visibility_knows_of_fewer_true_people():
     known = {}
     for tracks in ("all", "in_range", "in_view"):
-        fleet = forecasts_after(24, Scenario(tracks=tracks))
-        known[tracks] = {(row, number) for row in range(8) for number in fleet.forecasts["id"][row] if number}
-        first = fleet.forecasts[0, 0]
-        true = fleet.world.people[0][fleet.world.people["id"][0] == first["id"]][0]
+        forecasts, world = forecasts_after(24, Scenario(tracks=tracks))
+        known[tracks] = {(row, number) for row in range(8) for number in forecasts["id"][row] if number}
+        first = forecasts[0, 0]
+        true = world.people[0][world.people["id"][0] == first["id"]][0]
         assert (first["x"], first["y"]) == pytest.approx((true["x"], true["y"]))
     assert len(known["all"]) == 160 and known["in_view"] < known["in_range"] < known["all"]
 
@@ -75,6 +75,6 @@ def test_each_kind_of_visibility_knows_of_fewer_true_people():
 @pytest.mark.parametrize("moving", [False, True])
 def test_plain_predictors_keep_the_place_or_the_velocity(tmp_path, moving):
     save_predictor(PlainPredictor(moving), tmp_path / "plain.pt")
-    forecasts = forecasts_after(8, Scenario(), NavigatorConfig(models={"predictor": tmp_path / "plain.pt"})).forecasts
+    forecasts = forecasts_after(8, Scenario(), NavigatorConfig(models={"predictor": tmp_path / "plain.pt"}))[0]
     walking = forecasts[(forecasts["id"] != 0) & (np.abs(forecasts["vx"]) > 0.3)]
     assert len(walking) > 5 and walking["dx"][:, 7] == pytest.approx(2 * moving * walking["vx"], abs=1e-4)

@@ -23,7 +23,7 @@ _PAPER = {
     "learning_rate": 8e-3,
     "retry": 0.0,
     # Half the beams of the test's lidar train a tenth faster, and still put six on the farthest person.
-    "lidar": BENCHMARK_LIDAR.updated({"beams": 360}).model_dump(),
+    "lidar": BENCHMARK_LIDAR.updated({"beams": 360}).model_dump(exclude={"range_min", "dust", "mounts"}),
 }
 _MOTION, _OCCUPANCY = {"occupancy": "none"}, {"motion": False}
 
