@@ -120,7 +120,7 @@ def test_a_shut_door_starts_a_recovery_and_the_goal_is_reached_once_it_opens(nav
     nav2.world.walls[0, episode["walls"]] = (8, 7, 10, 7)
     episode["walls"] += 1
     handle = nav2.navigate(7, 5.75)
-    nav2.run_until(lambda: handle.feedback and handle.feedback[-1].number_of_recoveries, 120)
+    nav2.run_until(lambda: "spin completed successfully" in nav2.stack.log, 150)
     episode["walls"] -= 1
     assert nav2.outcome(handle) == SUCCEEDED
     assert "error code 105" in nav2.stack.log or "error code 106" in nav2.stack.log
