@@ -95,7 +95,7 @@ class Nav2(Rig):
     def has_kept_going(self, since):
         """Unless this process was itself held up, which the nodes take for a stopped clock."""
         was_held_up = any("/clock is not running" in status for status in self.statuses)
-        return was_held_up or min(command.vx for command in self.commands_since(since)) > 0.2
+        return was_held_up or STOP not in self.commands_since(since)
 
     def under_way(self):
         handle = self.send(self.goal((14, 0)))
