@@ -43,3 +43,7 @@ def test_the_walker_in_a_velodyne_cloud_is_tracked_and_the_floor_is_gone():
         raised = points[points[:, 2] > -0.8] @ [1, 1j, 0]  # the floor is about 0.9 m under the lidar
         assert np.abs(hits(sweeps)[::4, None] - raised).min(axis=1).max() < 0.1
     assert found >= 0.85 * len(data["stamps"])
+
+
+def test_an_office_seen_with_poor_odometry_has_few_people():
+    assert np.mean([len(people) for people in people_by_scan("radish/fr079.bag")]) <= 0.25
