@@ -14,7 +14,6 @@ from platformdirs import user_cache_path
 from crowdnav_occ.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Record = Any  # one element of a structured array, whose fields a kernel reads as attributes
 
 # Lets loops vectorise while NaN and infinity keep their meaning, which ranges rely on.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}

@@ -36,11 +36,6 @@ def dtype_of(record: type[Record]) -> np.dtype:
     return np.dtype(fields, align=True)
 
 
-def floats(*names: str) -> list[tuple]:
-    """Fields of a record that each hold one float64."""
-    return [(name, "f8") for name in names]
-
-
 @inline_kernel
 def unsigned_range(first: int, end: int) -> range:
     """The part of a range that is not negative. An index that might count from the end stops a loop vectorising."""

@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
     with ros_session(args.ros_args, settings.topics, sandbox=args.sandbox or args.check) as is_interrupted:
         from crowdnav_occ.ros.host import spin, start_nodes
 
-        notice = Timer(10, print, ["Still loading. A first start compiles for about two minutes."], {"flush": True})
+        notice = Timer(10, print, ["Still loading. A first start compiles for up to a minute."], {"flush": True})
         notice.start()
         try:
             nodes = start_nodes(args.nodes, settings.sandboxed() if args.sandbox else settings)

@@ -213,6 +213,8 @@ def revise_obstacles(
                     (x, y), lost = _at_the_body(sweep, footprint, x, y), True
             if lost:
                 obstacle.label, obstacle.grace, obstacle.doubt = 0, 0.0, 0.0
+            # A glimpse from afar that is not borne out may have been of a walker, and must not close a way for good.
+            obstacle.stale |= not hit and obstacle.doubt > 0.99 * _DOUBT and distance > _REFRESH_WITHIN
             if not hit and (through or obstacle.label & LONE):
                 obstacle.grace -= dt
                 kept = obstacle.grace > 0 and (distance < _REFRESH_WITHIN or obstacle.label & LONE != 0)
