@@ -15,6 +15,7 @@ from crowdnav_occ.records import Record, dtype_of
 
 _CAPACITY = MAX_OBSTACLES + MAX_LIDARS * MAX_BEAMS
 _EXACT_WITHIN = 0.12  # m; a larger gap may be understated
+_LEEWAY = 0.002  # m
 _f = np.float32
 
 
@@ -71,3 +72,15 @@ def nearest_point(points: Points, footprint: Footprint, pose: Pose) -> tuple[flo
         if gap < least:
             least, nearest = gap, (float(points.x[index]), float(points.y[index]))
     return nearest
+
+
+@finite_kernel
+def fit_padding(points: Points, footprint: Footprint, pose: Pose, margin: float) -> None:
+    """Shrink padding that the robot is already inside, so that it may carry on past but come no nearer."""
+    most, cos, sin = 1e9, math.cos(pose[2]), math.sin(pose[2])
+    for index in range(points.count):
+        if points.padding[index] > 0:
+            ahead, side = rotate(points.x[index] - pose[0], points.y[index] - pose[1], cos, -sin)
+            most = min(most, max(gap_to_footprint(footprint, ahead, side) - margin - _LEEWAY, 0.0))
+    for index in range(points.count):
+        points.padding[index] = min(points.padding[index], most)

@@ -18,6 +18,8 @@ from crowdnav_occ.records import Record, dtype_of
 
 NEAREST = 20  # tracks that are looked ahead against
 SECTORS = 64  # each gives its nearest static return
+CLUTTER, STILL, MOVER = 1, 2, 4  # kinds of track, as bits
+_SURELY_CLUTTER = 0.05  # the probability of being a person
 _ONE_SECOND = 4  # steps of a forecast
 _BERTH = 0.3  # m; a waiting robot dodges anyone who is predicted to come this close
 _COMPANY_GAP = 1.5  # m
@@ -29,7 +31,7 @@ class Scene(Record):
     tracks: int
     track_row: Annotated[np.ndarray, "i8", NEAREST]
     track_radius: Annotated[np.ndarray, "f4", NEAREST]
-    track_moves: Annotated[np.ndarray, "u1", NEAREST]
+    track_kind: Annotated[np.ndarray, "u1", NEAREST]
     track_x: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
     track_y: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
     track_sigma: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
@@ -54,6 +56,11 @@ def _sample(track: Forecast, step: int) -> tuple[float, float, float]:
 
 
 @kernel
+def _kind_of(track: Forecast) -> int:
+    return MOVER if is_moving(track) else STILL if track.probability > _SURELY_CLUTTER else CLUTTER
+
+
+@kernel
 def _follow_forecast(
     scene: Scene, slot: int, base: Sweep, cos: float, sin: float, track: Forecast, delay: float
 ) -> None:
@@ -61,7 +68,7 @@ def _follow_forecast(
     x, y = rotate(track.x - base.x, track.y - base.y, cos, -sin)
     skipped = int(delay / SAMPLE_PERIOD)
     lead, before = delay / SAMPLE_PERIOD - skipped, _sample(track, skipped)
-    scene.track_radius[slot], scene.track_moves[slot] = track.radius, is_moving(track)
+    scene.track_radius[slot], scene.track_kind[slot] = track.radius, _kind_of(track)
     for step in range(FUTURE_STEPS + 1):
         after = _sample(track, skipped + step + 1)
         dx, dy = before[0] + lead * (after[0] - before[0]), before[1] + lead * (after[1] - before[1])
@@ -121,10 +128,10 @@ def is_in_somebodys_way(scene: Scene, state: RobotState, least_speed: float) -> 
 
 @kernel
 def gather_bodies(bodies: Points, scene: Scene) -> None:
-    """The tracks that stand, as discs. Any may be a person, whose body is wider than what the lidar hits."""
+    """The tracks that stand and may be people, as discs: a body is wider than what the lidar hits."""
     bodies.count = 0
     for slot in range(scene.tracks):
-        if not scene.track_moves[slot]:
+        if scene.track_kind[slot] == STILL:
             room = scene.track_radius[slot] + scene.track_sigma[slot, 2]
             add_point(bodies, float(scene.track_x[slot, 0]), float(scene.track_y[slot, 0]), float(room))
 

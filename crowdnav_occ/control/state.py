@@ -18,6 +18,7 @@ class RobotState(Record):
     own_reverse_speed: float  # whatever the view
     field_of_view: float  # rad, of all its lidars
     blind: bool  # none of them has ever returned anything
+    squeezing: bool  # the route passes close by something that has a person's shape and has never moved
     started: bool
     stamp: float
     heading: float  # of the base frame in the odometry frame

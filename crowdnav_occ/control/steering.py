@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from crowdnav_occ.control.batch import Evidence, Plans, Robots
+from crowdnav_occ.control.clearance import fit_padding
 from crowdnav_occ.control.motion import STOP, command_for, last_command, note_command, ramped, speed_of, turn_rate
 from crowdnav_occ.control.planning.goal import GoalState
 from crowdnav_occ.control.planning.progress import has_no_way
@@ -85,7 +86,10 @@ def steer_all(
             command = _final_approach(state, history, goal)
         elif tights[row].active:
             base, reach = seen.sweeps[row, 0], state.limits.radius + stopping_distance(state) + state.limits.max_speed
-            gather_lasting(points[0], seen.obstacles[row, : seen.maps[row].obstacles], goal, base, reach)
+            gather_lasting(
+                points[0], seen.obstacles[row, : seen.maps[row].obstacles], goal, base, reach, state.squeezing
+            )
+            fit_padding(points[0], state.limits.footprint, (state.x, state.y, state.yaw), margin)
             gather_bodies(points[1], scene)
             command = ramped(state, history, follow(tights[row], state, base, points[0], points[1], margin))
         else:

@@ -114,6 +114,7 @@ def _choose_activity(
         update_route(route, obstacles, base, target, goal, state.limits.footprint, margin, closely, points[0])
     else:
         route.goal_x, route.goal_y = target.x, target.y
+    state.squeezing = route.squeezing
     x, y = sub_goal(route, base.x, base.y)
     goal.sub_goal_x, goal.sub_goal_y = to_base(base, x, y)
     face_sub_goal(goal, state)

@@ -102,9 +102,9 @@ def _try(
         near, along = _along(leg, count, near, pose[0], pose[1])
         gap = least_gap(points, limits.footprint, pose)
         shortfall = max(shortfall, needed + _GAP_FOR_SPEED * max(abs(velocity[0]) - _SLOW[0], 0.0) - gap)
-        if top > CREEP:
-            shortfall = max(shortfall, -least_gap(bodies, limits.footprint, pose))
-        discomfort += max(1 - gap / _COMFORT, 0.0) ** 2 / ticks
+        body_gap = least_gap(bodies, limits.footprint, pose)
+        shortfall = max(shortfall, -body_gap if top > CREEP else 0.0)
+        discomfort += (max(1 - gap / _COMFORT, 0.0) ** 2 + max(-body_gap, 0.0) / _THERE) / ticks
     x, y = _point_at(leg, count, near, along)
     astray = length(x - pose[0], y - pose[1])
     if shortfall > 0:

@@ -23,6 +23,7 @@ _PLAN_PERIOD = 0.95
 _STRAIGHT_GAP = 0.25  # m that a straight line needs to count as clear
 _LOOKAHEAD = 40  # nodes
 _LEAST_LOOKAHEAD = 4
+_LONG_DETOUR = 1.5  # m
 _TRUSTED_WITHIN = 2.5  # m; a second look is for what lies farther off
 
 
@@ -34,6 +35,8 @@ class Route(Record):
     blocked: bool  # the last search found no way
     nodes: Nodes  # none when the way is straight
     passed: int
+    squeezing: bool  # see `RobotState`
+    other: Nodes  # scratch space for the way that squeezes
     barriers: int  # places that looked passable and were not
     barrier_x: Annotated[np.ndarray, "f8", _BARRIERS]
     barrier_y: Annotated[np.ndarray, "f8", _BARRIERS]
@@ -49,26 +52,36 @@ def clearance_along(obstacles: np.ndarray, x1: float, y1: float, x2: float, y2: 
     for index in range(len(obstacles)):
         obstacle = obstacles[index]
         if obstacle.doubt <= 0 and not obstacle.stale and is_settled(obstacle):
-            least = min(least, distance_to_segment(obstacle.x, obstacle.y, x1, y1, x2, y2) - padding_of(obstacle))
+            least = min(
+                least, distance_to_segment(obstacle.x, obstacle.y, x1, y1, x2, y2) - padding_of(obstacle, False)
+            )
     return least
 
 
 @kernel
-def gather_lasting(points: Points, obstacles: np.ndarray, goal: GoalState, base: Sweep, reach: float) -> None:
-    """What to plan round, within `reach`. Whoever stands on the goal is waited for instead."""
+def gather_lasting(
+    points: Points, obstacles: np.ndarray, goal: GoalState, base: Sweep, reach: float, squeezing: bool
+) -> bool:
+    """What to plan round, within `reach`. Whoever stands on the goal is waited for instead.
+
+    Returns whether `squeezing` makes a difference to any of it.
+    """
+    doubtful = False
     points.count, cos, sin = 0, math.cos(base.yaw), math.sin(base.yaw)
     for index in range(len(obstacles)):
         obstacle = obstacles[index]
         x, y = rotate(obstacle.x - base.x, obstacle.y - base.y, cos, -sin)
         waited_for = length(x - goal.x, y - goal.y) < goal.taken and not obstacle.label & FENCE
         if is_settled(obstacle) and not (obstacle.stale or waited_for) and length(x, y) < reach:
-            add_point(points, x, y, padding_of(obstacle))
+            add_point(points, x, y, padding_of(obstacle, squeezing))
+            doubtful |= padding_of(obstacle, True) != padding_of(obstacle, False)
+    return doubtful
 
 
 @kernel
 def start_afresh(route: Route) -> None:
     route.next_look = route.next_plan = -np.inf
-    route.blocked, route.barriers = False, 0
+    route.blocked, route.squeezing, route.barriers = False, False, 0
 
 
 @kernel
@@ -86,6 +99,34 @@ def look_again(route: Route, obstacles: np.ndarray, base: Sweep) -> None:
     for index in range(len(obstacles)):
         obstacle = obstacles[index]
         obstacle.stale = length(obstacle.x - base.x, obstacle.y - base.y) > _TRUSTED_WITHIN and obstacle.label != FENCE
+
+
+@kernel
+def _plan(
+    route: Route,
+    obstacles: np.ndarray,
+    base: Sweep,
+    goal: GoalState,
+    footprint: Footprint,
+    margin: float,
+    points: Points,
+) -> None:
+    """Posts can have the shape of legs. Whatever has never moved gets a body's room unless that costs a long detour."""
+    tolerance = goal.tolerance if goal.onward == 0 else max(goal.tolerance, _STRAIGHT_GAP)
+    detour = _LONG_DETOUR / 3 if route.squeezing else _LONG_DETOUR
+    route.other, route.blocked, route.squeezing = route.nodes, True, False
+    for squeezing in (False, True):
+        doubtful = gather_lasting(points, obstacles, goal, base, np.inf, squeezing)
+        for barrier in range(min(route.barriers, _BARRIERS)):
+            x, y = to_base(base, route.barrier_x[barrier], route.barrier_y[barrier])
+            add_point(points, x, y, _BARRIER_RADIUS)
+        nodes = route.other if squeezing else route.nodes
+        if find_path(nodes, points, base, goal.x, goal.y, footprint, margin, tolerance):
+            if squeezing and (route.blocked or CELL * (route.nodes.count - nodes.count) > detour):
+                route.nodes, route.squeezing = nodes, True
+            route.blocked, route.passed = False, 0
+        if not doubtful:
+            break
 
 
 @kernel
@@ -109,16 +150,10 @@ def update_route(
     route.next_look = base.stamp + _LOOK_PERIOD
     room = footprint.circumscribed + max(_STRAIGHT_GAP, margin)
     if not (closely or route.barriers) and clearance_along(obstacles, base.x, base.y, target.x, target.y) > room:
-        route.nodes.count, route.blocked, route.next_plan = 0, False, -np.inf
+        route.nodes.count, route.blocked, route.squeezing, route.next_plan = 0, False, False, -np.inf
     elif base.stamp >= route.next_plan or (closely and not route.blocked):
         route.next_plan = base.stamp + _PLAN_PERIOD
-        gather_lasting(points, obstacles, goal, base, np.inf)
-        for barrier in range(min(route.barriers, _BARRIERS)):
-            x, y = to_base(base, route.barrier_x[barrier], route.barrier_y[barrier])
-            add_point(points, x, y, _BARRIER_RADIUS)
-        tolerance = goal.tolerance if target.onward == 0 else max(goal.tolerance, _STRAIGHT_GAP)
-        route.blocked = not find_path(route.nodes, points, base, goal.x, goal.y, footprint, margin, tolerance)
-        route.passed = route.passed if route.blocked else 0
+        _plan(route, obstacles, base, goal, footprint, margin, points)
 
 
 @kernel

@@ -6,7 +6,7 @@ and a manoeuvre takes over only in a place where the robot can hardly pass or tu
 
 import numpy as np
 
-from crowdnav_occ.control.clearance import Points, least_gap
+from crowdnav_occ.control.clearance import Points, fit_padding, least_gap
 from crowdnav_occ.control.motion import AT_REST
 from crowdnav_occ.control.planning.goal import Goal, GoalState
 from crowdnav_occ.control.planning.hybrid_search import (
@@ -148,7 +148,8 @@ def update_manoeuvre(
     points, manoeuvre, footprint = scratch[0], tight.manoeuvre, state.limits.footprint
     guide = tight.guide
     _lay_guide(guide, route, base, target, goal)
-    gather_lasting(points, obstacles, goal, base, guide.onward[0] + footprint.circumscribed + 1.0)
+    gather_lasting(points, obstacles, goal, base, guide.onward[0] + footprint.circumscribed + 1.0, state.squeezing)
+    fit_padding(points, footprint, (state.x, state.y, state.yaw), margin + _TRACKING_ROOM)
     if _still_serves(tight, guide, points, base, state, margin):
         return
     start, gear = (

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdnav_occ.control.batch import Evidence, Robots
-from crowdnav_occ.control.clearance import POINTS, Points, least_gap, nearest_point
+from crowdnav_occ.control.clearance import POINTS, Points, fit_padding, least_gap, nearest_point
 from crowdnav_occ.control.motion import AT_REST, STOP, command_for, edge_speed, ramped, speed_of
 from crowdnav_occ.control.planning.goal import GoalState
 from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES
@@ -19,7 +19,7 @@ from crowdnav_occ.control.safety.hidden_edges import speed_past_edges
 from crowdnav_occ.control.safety.obstacles import PROBE, first_contact, gains_room, gather_hazards
 from crowdnav_occ.control.safety.people import SIGMAS, driven_into, gap_to_people, neared
 from crowdnav_occ.control.safety.unseen import OUTLINE, Outline, sample_outline, sight_along, sight_from
-from crowdnav_occ.control.scene import Scene
+from crowdnav_occ.control.scene import CLUTTER, MOVER, STILL, Scene
 from crowdnav_occ.control.state import CommandHistory, RobotState
 from crowdnav_occ.control.status import Objection
 from crowdnav_occ.geometry import Velocity, length, rotate
@@ -34,6 +34,7 @@ _PREFERENCE = 0.15  # what one unit of the policy's score is worth, in top speed
 _TURN_WEIGHT = 0.3  # of a change of turn rate against one of speed, each as a share of its limit
 _SLOWER = (0.0, 0.25, 0.5, 0.75)
 _WALL_NOISE = 0.01  # m; the halo stops short of the nearest wall, whose inside is never seen
+_EVERY_TRACK = CLUTTER | STILL | MOVER
 _FOLLOWER_GAP = 0.25  # m; it does not slow for an edge if somebody would then come this close
 
 Finding = tuple[int, float, float]  # an `Objection`, and where its cause is
@@ -98,7 +99,8 @@ def _examine(case: _Case, command: Velocity) -> Finding:
         direction, reach = state.yaw + math.atan2(command[1], command[0]), footprint.circumscribed + VIEW_REACH
         if speed_of(command) > AT_REST and not is_in_view(case.sweeps, case.beams, reach, direction):
             return Objection.TOO_NEAR.value, reach * math.cos(direction), reach * math.sin(direction)
-    slot = driven_into(case.scene, state, command, rollout, case.on_rails and speed_of(command) <= CREEP)
+    kinds = _EVERY_TRACK if not case.on_rails else MOVER | STILL if speed_of(command) > CREEP else MOVER
+    slot = driven_into(case.scene, state, command, rollout, kinds)
     if slot >= 0:
         return Objection.PERSON.value, float(case.scene.track_x[slot, 0]), float(case.scene.track_y[slot, 0])
     return Objection.NONE.value, 0.0, 0.0
@@ -167,7 +169,7 @@ def _way_out(case: _Case, scores: np.ndarray) -> int:
                 and gains_room(case.points, footprint, end, PROBE, case.needed)
                 and sight_from(case.space, case.sweeps, case.beams, footprint, case.outline, start, end)[0]
                 != Sight.UNSEEN
-                and neared(case.scene, footprint, end, (1.0, 0.0, 0.0), SAMPLE_PERIOD, SIGMAS, False) < 0
+                and neared(case.scene, footprint, end, (1.0, 0.0, 0.0), SAMPLE_PERIOD, SIGMAS, _EVERY_TRACK) < 0
             ):
                 best = k
     return best
@@ -226,6 +228,7 @@ def _check_all(
         footprint, obstacles = state.limits.footprint, seen.obstacles[row, : seen.maps[row].obstacles]
         reach = footprint.circumscribed + margin + PERSON_PADDING + max(stopping_distance(state), PROBE)
         gather_hazards(points[0], state, sweeps, beams, obstacles, reach, on_rails[row])
+        fit_padding(points[0], footprint, (state.x, state.y, state.yaw), margin)
         needed = min(margin, least_gap(points[0], footprint, (state.x, state.y, state.yaw)) - 1e-6)
         sample_outline(outlines[0], footprint, min(max(needed - _WALL_NOISE, 0.0), HALO))
         robot = state, robots.histories[row], robots.goals[row], robots.scenes[row], seen.free_space[row]

@@ -49,7 +49,7 @@ def gather_hazards(
     for index in range(len(obstacles)):
         x, y = rotate(obstacles[index].x - base.x, obstacles[index].y - base.y, cos, -sin)
         if length(x - state.x, y - state.y) < reach and not obstacles[index].label & (MOVING | LONE):
-            add_point(points, x, y, padding_of(obstacles[index]) * padded)
+            add_point(points, x, y, padding_of(obstacles[index], state.squeezing) * padded)
 
 
 @kernel

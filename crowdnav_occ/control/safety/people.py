@@ -36,14 +36,13 @@ def _gap(footprint: Footprint, pose: Pose, x: float, y: float) -> float:
 
 @kernel
 def neared(
-    scene: Scene, footprint: Footprint, pose: Pose, velocity: Velocity, time: float, sigmas: float, movers_only: bool
+    scene: Scene, footprint: Footprint, pose: Pose, velocity: Velocity, time: float, sigmas: float, kinds: int
 ) -> int:
     """The slot of somebody whom the body closes on while within `sigmas` of touching them, or -1."""
     for slot in range(scene.tracks):
         x, y, sigma = person_at(scene, slot, time)
         reach = scene.track_radius[slot] + sigmas * sigma
-        heeded = scene.track_moves[slot] or not movers_only
-        if heeded and length(x - pose[0], y - pose[1]) < footprint.circumscribed + reach:
+        if scene.track_kind[slot] & kinds and length(x - pose[0], y - pose[1]) < footprint.circumscribed + reach:
             gap = _gap(footprint, pose, x, y)
             if gap < reach and gap - _gap(footprint, moved(pose, velocity, _INSTANT), x, y) > AT_REST * _INSTANT:
                 return slot
@@ -51,8 +50,8 @@ def neared(
 
 
 @kernel
-def driven_into(scene: Scene, state: RobotState, command: Velocity, rollout: Rollout, movers_only: bool) -> int:
-    """The slot of somebody whom a command would drive into, or -1."""
+def driven_into(scene: Scene, state: RobotState, command: Velocity, rollout: Rollout, kinds: int) -> int:
+    """The slot of a track of these `kinds` that a command would drive into, or -1."""
     slot = -1
     # Halfway across somebody's path, carrying on can be safe where braking is not.
     for hold, sigmas in ((max(state.hold, 2 * REACTION), SIGMAS), (_CARRYING_ON, _CARRYING_ON_SIGMAS)):
@@ -60,7 +59,7 @@ def driven_into(scene: Scene, state: RobotState, command: Velocity, rollout: Rol
         met = -1
         for tick in range(1, rollout.ticks):
             pose, velocity = pose_at(rollout, tick), velocity_at(rollout, tick)
-            met = neared(scene, state.limits.footprint, pose, velocity, tick * TICK, sigmas, movers_only)
+            met = neared(scene, state.limits.footprint, pose, velocity, tick * TICK, sigmas, kinds)
             if met >= 0:
                 break
         if met < 0:

@@ -18,6 +18,7 @@ STANDING = 4  # of a person who stands
 MOVING = 8
 WALKER = 16  # moving, and known to be a person, so that its forecast can stand for it
 FENCE = 32  # no return at all, but the edge of an area to keep out of
+HAS_WALKED = 64  # of somebody who stands, and was seen walking: surely no pair of posts
 
 MOVING_SPEED = 0.25  # m/s
 _SETTLING = 1.0  # s for which a track that does not move may yet be a person
@@ -36,7 +37,8 @@ BEAMS = dtype_of(Beams)
 
 
 @kernel
-def read_beams(beams: Beams, sweep: Sweep, forecasts: np.ndarray) -> None:
+def read_beams(beams: Beams, sweep: Sweep, forecasts: np.ndarray, walked: np.ndarray) -> None:
+    """`walked` holds the ids of people who have been seen walking, each at its remainder."""
     clear_ranges(sweep, beams.clear)
     _mark_lone_returns(beams, sweep)
     _bridge_blind_wedges(beams, sweep)
@@ -45,6 +47,10 @@ def read_beams(beams: Beams, sweep: Sweep, forecasts: np.ndarray) -> None:
         if track.id == 0:
             break
         label = _label_of(track)
+        if track.person and length(float(track.vx), float(track.vy)) > 2 * MOVING_SPEED and track.age > _SETTLING / 2:
+            walked[track.id % len(walked)] = track.id
+        elif label == STANDING and walked[track.id % len(walked)] == track.id:
+            label |= HAS_WALKED
         if label:
             x, y = to_base(sweep, track.x, track.y)
             _claim_returns(beams, sweep, x, y, track.radius + _BODY_SLACK, label)

@@ -1,7 +1,7 @@
 """The local map: the evidence, round each robot, of what is free, what is occupied and what has never been seen."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from crowdnav_occ.perception.mapping.obstacles import (
     shade_dark_beams,
 )
 from crowdnav_occ.perception.sensing.sweep import to_base
-from crowdnav_occ.records import Record, dtype_of
+from crowdnav_occ.records import Record, clear, dtype_of
 
 _LONGEST_STEP = 0.3  # s that one look counts for
 _NO_POINTS = np.empty((0, 2))
@@ -38,6 +38,7 @@ class MapState(Record):
     x: float  # the robot's first pose in the odometry frame, which both layers' cells are laid out from
     y: float
     yaw: float
+    walked: Annotated[np.ndarray, "i4", 128]  # see `read_beams`
 
 
 class LocalMap:
@@ -73,7 +74,7 @@ class LocalMap:
             del self.fenced[row]
 
     def reset(self, rows: Any = slice(None)) -> None:
-        self.states[rows] = 0
+        clear(self.states, rows)
 
 
 @kernel
@@ -110,7 +111,7 @@ def _update(
         for lidar in range(sweeps.shape[1]):
             sweep = sweeps[row, lidar]
             if sweep.count:
-                read_beams(beams[row, lidar], sweep, forecasts[row])
+                read_beams(beams[row, lidar], sweep, forecasts[row], state.walked)
             if sweep.count and sweep.range_min > -gap_to_footprint(footprint, sweep.origin_x, sweep.origin_y):
                 shade_dark_beams(known, sweep, beams[row, lidar])
 

@@ -12,7 +12,7 @@ import numpy as np
 from crowdnav_occ.footprint import Footprint, gap_to_footprint
 from crowdnav_occ.geometry import length, rotate
 from crowdnav_occ.jit import inline_kernel, kernel
-from crowdnav_occ.perception.mapping.beams import FENCE, LONE, MOVING, STANDING, UNSETTLED, Beams
+from crowdnav_occ.perception.mapping.beams import FENCE, HAS_WALKED, LONE, MOVING, STANDING, UNSETTLED, Beams
 from crowdnav_occ.perception.sensing.sweep import Sweep, beam_towards, hit_point
 from crowdnav_occ.records import Record, dtype_of
 
@@ -70,8 +70,9 @@ class _Look(IntEnum):
 
 
 @inline_kernel
-def padding_of(obstacle: Obstacle) -> float:
-    return PERSON_PADDING if obstacle.label & STANDING else 0.0
+def padding_of(obstacle: Obstacle, squeezing: bool) -> float:
+    """A robot that is `squeezing` gives a body's room only to somebody who was seen walking."""
+    return PERSON_PADDING if obstacle.label & (HAS_WALKED if squeezing else STANDING) else 0.0
 
 
 @inline_kernel
