@@ -66,6 +66,9 @@ setup(
     ],
     # launch_testing's plugin, which comes with ROS, refuses pytest 9.
     extras_require={
+        "sb3": [
+            "stable-baselines3>=2.4",
+        ],
         "test": [
             "hypothesis",
             "motmetrics",
@@ -75,7 +78,7 @@ setup(
             "ruff",
             "selenium>=4.20",
             "stable-baselines3>=2.4",
-        ]
+        ],
     },
     entry_points={"console_scripts": [f"crowdnav-occ = {NAME}.cli:main"]},
     zip_safe=False,

@@ -26,7 +26,7 @@ def test_the_versions_agree():
 
 
 def test_every_import_is_a_declared_dependency():
-    requirements = (ROOT / "setup.py").read_text().partition("install_requires=[")[2].partition("]")[0]
+    requirements = (ROOT / "setup.py").read_text().partition("install_requires=[")[2].partition('"test": [')[0]
     declared = set(re.findall(r'^\s*"([\w.-]+)', requirements, re.MULTILINE))
     declared |= {element.text for element in MANIFEST.iter("exec_depend")} | {"crowdnav_occ"}
     declared.add("gz")  # Gazebo's bindings come with Gazebo
@@ -34,6 +34,6 @@ def test_every_import_is_a_declared_dependency():
     missing = {
         module
         for module in set(imported_by_the_source()) - sys.stdlib_module_names
-        if not declared & {module, *(name.lower() for name in distributions.get(module, ()))}
+        if not declared & {module, *(name.lower().replace("_", "-") for name in distributions.get(module, ()))}
     }
     assert not missing

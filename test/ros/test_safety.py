@@ -164,7 +164,7 @@ BREAKS_ON_SIGUSR1 = """
 import signal, sys
 from crowdnav_occ.cli import main
 from crowdnav_occ import Navigator
-signal.signal(signal.SIGUSR1, lambda *_: setattr(Navigator, "decide", lambda *_: 1 / 0))
+signal.signal(signal.SIGUSR1, lambda *_: setattr(Navigator, "decide", lambda *_, **__: 1 / 0))
 sys.exit(main())
 """
 

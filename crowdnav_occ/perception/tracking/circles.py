@@ -11,7 +11,7 @@ Arc = tuple[int, int, bool, bool]  # its first and last points, and whether each
 
 _MOST_POINTS = 12  # more add time but little accuracy
 _ROUNDS = 4
-_SETTLED = 0.01  # m; a shorter step ends the fit
+_SETTLED = 0.008  # m; a shorter step ends the fit
 _LONGEST_STEP = 0.3  # m
 _DAMPING = 1 / _LONGEST_STEP**2  # keeps the fit near its start where the points leave it free
 
@@ -58,9 +58,11 @@ def fit_circle(
         sums = add_residual(sums, first_x, first_y, -1.0, first_x * x + first_y * y - radius, rim_weight * rim_first)
         sums = add_residual(sums, last_x, last_y, -1.0, last_x * x + last_y * y - radius, rim_weight * rim_last)
         move_x, move_y, growth, centre_variance, radius_variance = solve_step(sums)
-        x, y = x + clamp(move_x, -_LONGEST_STEP, _LONGEST_STEP), y + clamp(move_y, -_LONGEST_STEP, _LONGEST_STEP)
+        move = length(move_x, move_y)  # not by axis, which would make the fit depend on the frame
+        share = _LONGEST_STEP / max(move, _LONGEST_STEP)
+        x, y = x + share * move_x, y + share * move_y
         radius = clamp(radius + growth, 0.03, 1.0)
-        if abs(move_x) + abs(move_y) < _SETTLED:
+        if move < _SETTLED:
             break
     sigma, radius_sigma = math.sqrt(centre_variance), math.sqrt(radius_variance)
     return outline.lidar_x + x, outline.lidar_y + y, sigma, radius, radius_sigma, math.sqrt(squares / used)

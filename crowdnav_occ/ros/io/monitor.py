@@ -49,7 +49,8 @@ class Monitor:
         `despite` is a fault that does not stop the robot.
         """
         but = f", but {despite}" if despite else ""
-        self.status = status + (f", but {self._complaint}" if engaged and self._complaint else but)
+        faults = " and ".join(filter(None, (despite, self._complaint if engaged else None)))
+        self.status = f"{status}, but {faults}" if faults else status
         self.level = level = max(level, WARN) if despite else level
         if gist(self.status) != gist(self._published):
             self._publish_status()
