@@ -6,7 +6,7 @@ import numpy as np
 
 from crowdnav_occ.geometry import bearing, distance_to_segment, length, rotate, wrap_angle
 from crowdnav_occ.jit import kernel
-from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, Sweep
+from crowdnav_occ.perception.sensing.sweep import AT_RANGE_MAX, MAX_BEAMS, Sweep
 from crowdnav_occ.records import unsigned_range
 from crowdnav_occ.sim.chance import happens, uniform
 from crowdnav_occ.sim.crowd import leg_offset
@@ -104,7 +104,7 @@ def _spoil(sweep: Sweep, episode: Episode, normals: np.ndarray) -> None:
     noise, range_min, range_max = np.float32(episode.noise), np.float32(sweep.range_min), np.float32(sweep.range_max)
     for beam in range(sweep.count):
         measured = sweep.ranges[beam] + noise * draws[beam]
-        measured = measured if measured <= range_max else np.float32(np.inf)
+        measured = measured if measured < range_max * np.float32(AT_RANGE_MAX) else np.float32(np.inf)
         sweep.ranges[beam] = measured if measured >= range_min else np.float32(np.nan)
     lost = _beams_to_next(stream, episode.dropped) - 1
     while lost < sweep.count:

@@ -12,7 +12,7 @@ from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.footprint import Footprint, gap_to_footprint
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.config import PerceptionConfig
-from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, SWEEP, Sweep, aim_beams
+from crowdnav_occ.perception.sensing.sweep import AT_RANGE_MAX, MAX_BEAMS, SWEEP, Sweep, aim_beams
 
 MAX_SCAN_BEAMS = 20_000
 LONGEST_SWEEP = 0.3  # s; times that imply a longer one are wrong, and are ignored
@@ -124,7 +124,7 @@ def _fill(
                     continue
                 reading = np.inf
             distance = reading * math.sqrt(1 - slope * slope)
-            if reading >= range_max * 0.9999:
+            if reading >= range_max * AT_RANGE_MAX:
                 distance = np.inf
             elif height > _FLOOR_CLEARANCE > height + reading * slope:
                 sweep.range_max = min(sweep.range_max, distance)  # nothing is proved free past the floor

@@ -14,6 +14,7 @@ from crowdnav_occ.jit import inline_kernel, kernel
 from crowdnav_occ.records import Record, dtype_of
 
 MAX_BEAMS = 1200  # denser readings are pooled down to this
+AT_RANGE_MAX = 0.9999  # of the range limit, from which a reading is a driver's code for no return
 _SEAM = math.radians(4)  # that a spinning lidar may leave between its last beam and its first
 
 
