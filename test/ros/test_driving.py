@@ -7,6 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from nav_msgs.msg import Path
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import LaserScan
 
 from crowdnav_occ import Navigator, Robot
 from crowdnav_occ.perception.sensing.messages import odometry_from, scan_from
@@ -46,15 +48,14 @@ def test_the_nodes_and_navigator_give_the_same_commands(rig):
             rig.tick(0.05)
         rig.step()
         header, (scan, odometry) = header_message(rig.time, ""), rig.world.reading()
-        sent = scan_from(scan_message(header, scan)), odometry_from(odometry_message(header, "", odometry))
+        wired = deserialize_message(serialize_message(scan_message(header, scan)), LaserScan)  # rounds its angles
+        sent = scan_from(wired), odometry_from(odometry_message(header, "", odometry))
         decision = navigator.step(*sent, goal)
         rig.pause(0.1, lambda decision=decision: rig.command == decision.command)
         ours.append(astuple(rig.command))
         theirs.append(astuple(decision.command))
         people = max(people, len(decision.people))
-    # They differ by float32's rounding, which grows for a few steps where two manoeuvres score nearly alike.
-    differences = np.abs(np.subtract(ours, theirs)).max(1)
-    assert np.median(differences) < 1e-4 and differences.max() < 2e-3
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)
     assert people >= 2 and np.ptp(ours, axis=0)[[0, 2]].min() > 0.2
 
 

@@ -148,6 +148,7 @@ def test_a_new_path_each_second_does_not_stop_the_robot(nav2):
         nav2.run(0.8)
         handles.append(nav2.send(nav2.goal((6, 0), controller_id="FollowPath")))
     assert nav2.has_kept_going(began)
+    nav2.run_until_reported(lambda: nav2.feedback and nav2.feedback[-1].distance_to_goal < 0.5)
     assert nav2.outcome(handles[-1]) == (SUCCEEDED, 0, "")
     assert math.dist(nav2.position, (X + 6, Y)) < 0.3
     assert nav2.world.reading()[1].yaw == pytest.approx(math.pi / 2, abs=0.15)
