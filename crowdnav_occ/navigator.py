@@ -14,6 +14,7 @@ from crowdnav_occ.control.status import Status
 from crowdnav_occ.datatypes import Command, Decision, KeepOut, Mount, Odometry
 from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.perception.intake import Intake, Reading
+from crowdnav_occ.perception.mapping.forecast import Occupancy
 from crowdnav_occ.perception.people import people_in
 from crowdnav_occ.perception.sensing.sweep import SWEEP, aim_beams
 from crowdnav_occ.perception.sensing.twist_check import TwistCheck
@@ -72,7 +73,7 @@ class Navigator:
             self.stop()
             return Decision(Command(), (), guarded=True, status=str(fault))
         people = people_in(pipeline.tracks[0], None if odometry else sweeps[0])
-        decision = self.decide(sweeps, odometry, pipeline.forecasts, pipeline.latents, goal, path, keep_out=keep_out)
+        decision = self.decide(sweeps, odometry, pipeline.forecasts, pipeline.encoded, goal, path, keep_out=keep_out)
         self.sweeps, self.forecasts = sweeps, pipeline.forecasts
         return replace(decision, people=people)
 
@@ -81,7 +82,7 @@ class Navigator:
         sweeps: np.ndarray,
         odometry: Odometry | None,
         forecasts: np.ndarray,
-        latents: np.ndarray,
+        occupancy: Occupancy,
         goal: Sequence[float] | None,
         path: ArrayLike | None = None,
         age: float = 0.0,
@@ -89,7 +90,7 @@ class Navigator:
         keep_out: KeepOut | None = None,
     ) -> Decision:
         """The second half of `step`, where perception runs elsewhere. `age` is the seconds since the scan."""
-        self.pipeline.forecasts, self.pipeline.latents, idle = forecasts, latents, goal is None and path is None
+        self.pipeline.forecasts, self.pipeline.encoded, idle = forecasts, occupancy, goal is None and path is None
         if odometry is None:
             self.stop()
             return Decision(Command(), (), False, Status.NO_GOAL if idle else Status.NO_ODOMETRY)
@@ -178,7 +179,7 @@ class Navigator:
         self.speed_cap, sweeps = 1.0, np.zeros(1, SWEEP)
         aim_beams(sweeps[0], -math.pi, math.tau / 360, 360)
         sweeps["ranges"], sweeps["range_max"] = 2.0, 8.0
-        inputs = Odometry(0, 0, 0), self.pipeline.forecasts, self.pipeline.latents
+        inputs = Odometry(0, 0, 0), self.pipeline.forecasts, self.pipeline.encoded
         self.decide(sweeps, *inputs, (1.0, 0.0), [(0.0, 0.0), (1.0, 0.0)], keep_out=KeepOut([[True]], 0.1, (3, 3, 0)))
         self.reset()
 

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from crowdnav_occ.control.local_planner import LocalPlanner, Orders, Scorer
 from crowdnav_occ.control.policy.network import PolicyDesign
 from crowdnav_occ.control.policy.scorer import PolicyScorer
-from crowdnav_occ.perception.mapping.encoder import LATENT_SIZE, OccupancyEncoder
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
+from crowdnav_occ.perception.mapping.forecast import Occupancy
 from crowdnav_occ.perception.mapping.local_map import LocalMap
 from crowdnav_occ.perception.prediction.predictor import Predictor
 from crowdnav_occ.perception.tracker import Tracker
@@ -44,15 +45,19 @@ class Pipeline:
         self.planner = LocalPlanner(config.control, self.local_map, scorer, **switches)
         self._tracking, self._encoding = design.motion or any(switches.values()), design.occupancy != "none"
         self.tracks, self.forecasts = np.zeros((robots, MAX_TRACKS), TRACK), np.zeros((robots, MAX_TRACKS), FORECAST)
-        self.latents = np.zeros((robots, LATENT_SIZE), np.float32)
+        self.encoded = Occupancy.zeros(robots)
+
+    @property
+    def latents(self) -> np.ndarray:
+        return self.encoded.latents
 
     def perceive(self, sweeps: np.ndarray, detections: ArrayLike | None = None, from_base: bool = False) -> None:
-        """From SWEEP[robots * lidars] to `tracks`, `forecasts` and `latents`. The ROS nodes run one of these each."""
+        """From SWEEP[robots * lidars] to `tracks`, `forecasts` and `encoded`. The ROS nodes run one each."""
         if self._tracking:
             self.tracks = self.tracker.update(sweeps, detections, from_base)
             self.forecasts = self.predictor.update(sweeps["stamp"][:: len(sweeps) // len(self.tracks)], self.tracks)
         if self._encoding:
-            self.latents = self.occupancy.update(sweeps)
+            self.encoded = self.occupancy.update(sweeps)
 
     def remember(self, limits: np.ndarray, sweeps: np.ndarray) -> None:
         """Add the sweeps to the local map. A robot does so with or without a goal."""
@@ -62,7 +67,7 @@ class Pipeline:
         self, limits: np.ndarray, sweeps: np.ndarray, velocities: np.ndarray, orders: Orders, age: float = 0.0
     ) -> np.ndarray:
         """(robots, 3) commands, after `perceive` and `remember`."""
-        return self.planner.step(limits, sweeps, velocities, self.forecasts, self.latents, orders, age)
+        return self.planner.step(limits, sweeps, velocities, self.forecasts, self.encoded, orders, age)
 
     def reset(self, rows: Any = slice(None)) -> None:
         for stage in (self.tracker, self.occupancy, self.predictor, self.local_map, self.planner):

@@ -27,6 +27,7 @@ from crowdnav_occ.control.state import COMMAND_HISTORY, INTENT, ROBOT_STATE
 from crowdnav_occ.control.status import VERDICT, Activity, Objection, Status, status_of
 from crowdnav_occ.control.steering import note_all, steer_all
 from crowdnav_occ.datatypes import KeepOut
+from crowdnav_occ.perception.mapping.forecast import Occupancy
 from crowdnav_occ.perception.mapping.local_map import LocalMap
 from crowdnav_occ.records import clear
 
@@ -38,7 +39,7 @@ class Scorer(Protocol):
 
     trained_range: TrainedRange
 
-    def score(self, planner: "LocalPlanner", latents: np.ndarray) -> np.ndarray:
+    def score(self, planner: "LocalPlanner", occupancy: Occupancy) -> np.ndarray:
         """float32 (robots, manoeuvres), renewed in the rows that are due a decision."""
 
     def reset(self, rows: Any) -> None: ...
@@ -91,14 +92,14 @@ class LocalPlanner:
         sweeps: np.ndarray,
         velocities: np.ndarray,
         forecasts: np.ndarray,
-        latents: np.ndarray,
+        occupancy: Occupancy,
         orders: Orders,
         age: float = 0.0,
     ) -> np.ndarray:
         """(robots, 3) commands. `age` is the seconds since the scans, if known."""
         assert self.scorer
         self.plan(limits, sweeps, velocities, forecasts, orders, age)
-        scores = self.scorer.score(self, latents)  # the policy calls `observe`
+        scores = self.scorer.score(self, occupancy)  # the policy calls `observe`
         blend(scores, self._intents)
         return self.guard(self.steer(self._intents), scores)
 

@@ -13,6 +13,7 @@ from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, PATHS, tra
 from crowdnav_occ.control.policy.outlook import HELD_FEATURES, describe_manoeuvres
 from crowdnav_occ.control.policy.trained_range import TrainedRange
 from crowdnav_occ.jit import kernel
+from crowdnav_occ.perception.mapping.forecast import Occupancy
 from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS
 
 # The weight of each outlook feature, from a small search for the best success on validation seeds.
@@ -61,7 +62,7 @@ class SamplingPlanner:
     def reset(self, rows: Any = slice(None)) -> None:
         """It has no memory."""
 
-    def score(self, planner: LocalPlanner, latents: np.ndarray) -> np.ndarray:
+    def score(self, planner: LocalPlanner, occupancy: Occupancy) -> np.ndarray:
         _score(
             planner.states, planner.histories, planner.goals, planner.scenes, self._paths, self.weights, self._scores
         )

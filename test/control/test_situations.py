@@ -93,7 +93,7 @@ def test_order_of_tracks_does_not_matter():
         shuffled = navigator.forecasts.copy()
         count = np.count_nonzero(shuffled["id"])
         shuffled[0, :count] = shuffled[0, rng.permutation(count)]
-        same = other.decide(navigator.sweeps, odometry, shuffled, navigator.pipeline.latents, goal).command
+        same = other.decide(navigator.sweeps, odometry, shuffled, navigator.pipeline.encoded, goal).command
         assert (same.vx, same.wz) == pytest.approx((command.vx, command.wz), abs=0.02)
         world.obey(command)
     assert count > 5
@@ -258,7 +258,7 @@ def test_guard_allows_for_the_age_of_a_late_scan():
     navigator, speeds = fresh_navigator(), {}
     scan, odometry = staged(Scene((0, 0), (9, 0), [(1.1, -9, 1.1, 9)])).reading()
     navigator.step(scan, odometry)
-    inputs = navigator.sweeps, replace(odometry, vx=1.0), navigator.forecasts, np.zeros((1, 32), np.float32), (9, 0)
+    inputs = navigator.sweeps, replace(odometry, vx=1.0), navigator.forecasts, navigator.pipeline.encoded, (9, 0)
     for age in (0.0, 0.45):
         navigator.reset()
         speeds[age] = navigator.decide(*inputs, age=age).command.vx

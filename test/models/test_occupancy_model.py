@@ -57,7 +57,9 @@ def test_the_shipped_latent_has_not_collapsed_and_decodes_the_surroundings(scene
 def test_a_batch_agrees_with_one_robot(scenes):
     world = scenes[0]
     batch, one = OccupancyEncoder(70), OccupancyEncoder()
-    np.testing.assert_allclose(batch.update(world.sweeps)[-1], one.update(world.sweeps[-1:])[0], atol=1e-4)
+    np.testing.assert_allclose(
+        batch.update(world.sweeps).latents[-1], one.update(world.sweeps[-1:]).latents[0], atol=1e-4
+    )
     assert (batch.grids[-1] == one.grids[0]).all()
 
 

@@ -12,6 +12,7 @@ from crowdnav_occ.control.policy.loading import load_policy
 from crowdnav_occ.control.policy.manoeuvres import COUNT
 from crowdnav_occ.control.policy.trained_range import TrainedRange
 from crowdnav_occ.inference import inference
+from crowdnav_occ.perception.mapping.forecast import Occupancy
 
 
 class PolicyScorer:
@@ -27,10 +28,10 @@ class PolicyScorer:
     def reset(self, rows: Any = slice(None)) -> None:
         self.hidden[rows] = 0
 
-    def score(self, planner: LocalPlanner, latents: np.ndarray) -> np.ndarray:
+    def score(self, planner: LocalPlanner, occupancy: Occupancy) -> np.ndarray:
         due = planner.states["due"]
         if due.any():
-            inputs = map(torch.from_numpy, (*planner.observe(), latents, self.hidden))
+            inputs = map(torch.from_numpy, (*planner.observe(), occupancy.latents, self.hidden))
             with inference():
                 logits, hidden, attention = self.network.act(*inputs)
             for kept, new in ((self.scores, logits), (self.hidden, hidden), (self.attention, attention)):

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 
 from crowdnav_occ.inference import infer
 from crowdnav_occ.model_file import load_model, save_model
+from crowdnav_occ.perception.mapping.forecast import LATENT_SIZE, Occupancy
 from crowdnav_occ.perception.mapping.grids import BLOCK, CELLS, FRAMES, PATCH, GridHistory, as_squares
 from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
-LATENT_SIZE = 32
 _REQUIRED = {"frames": FRAMES, "time_step": SAMPLE_PERIOD, "latent_size": LATENT_SIZE}
 _CHUNK = 64
 
@@ -88,13 +88,14 @@ class OccupancyEncoder:
         self.cells: int = header["cells"]
         self.resolution: float = header["resolution"]
         self.history = GridHistory(robots, self.cells, self.resolution)
+        self._nobody = Occupancy.zeros(robots)
         weights = b"".join(weight.numpy().tobytes() for weight in self.network.encoder.parameters())
         self.fingerprint = hashlib.sha256(weights + str(self.resolution).encode()).hexdigest()[:16]
         self.encode(np.zeros((1, self.cells**2, FRAMES), np.uint8))  # the first call is slow
 
-    def update(self, sweeps: np.ndarray) -> np.ndarray:
-        """SWEEP[robots] to float32[robots, LATENT_SIZE]."""
-        return self.encode(self.history.update(sweeps))
+    def update(self, sweeps: np.ndarray) -> Occupancy:
+        """From SWEEP[robots * lidars]."""
+        return self._nobody._replace(latents=self.encode(self.history.update(sweeps)))
 
     def encode(self, frames: np.ndarray) -> np.ndarray:
         """The latents of histories as `GridHistory.update` gives them."""

@@ -8,21 +8,22 @@ import numpy as np
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from crowdnav_occ.perception.mapping.forecast import Occupancy
 from crowdnav_occ.ros.io.inputs import Input
 from crowdnav_occ.ros.io.outgoing import seconds_of
 from crowdnav_occ.ros.io.sensors import Reading
-from crowdnav_occ.ros.io.wiring import FORECASTS, Backlog, Link, Wiring, latent_link, padded
+from crowdnav_occ.ros.io.wiring import FORECASTS, OCCUPANCY_FORECAST, Backlog, Link, Wiring, latent_link, padded
 
 
 @dataclass(frozen=True)
 class SynchronisedInputs:
     reading: Reading
     forecasts: np.ndarray  # FORECAST[1, MAX_TRACKS], at the reading's stamp
-    latents: np.ndarray  # float32[1, LATENT_SIZE]
+    occupancy: Occupancy  # of one robot
 
 
 class Synchroniser:
-    """Calls `listener` for the newest reading that both other inputs have caught up with.
+    """Calls `listener` for the newest reading that the other inputs have caught up with.
 
     The shipped nodes keep the lidar's stamps. A user's tracker may have stamps, and a rate, of its own.
     """
@@ -34,13 +35,14 @@ class Synchroniser:
         self._backlog = Backlog()
         self._records: dict[Input, np.ndarray] = {}
         self._latent = self._listen(node, wiring, latent_link(fingerprint))
+        self._chances = self._listen(node, wiring, OCCUPANCY_FORECAST)
         self._forecasts = self._listen(node, wiring, FORECASTS)
-        self.inputs = [self._latent, self._forecasts]
+        self.inputs = [self._latent, self._chances, self._forecasts]
         self._sensors.on_reading.append(self._take_reading)
 
     def fault(self) -> str | None:
         now = self._sensors.clock.now()
-        if fault := self._latent.fault(now):
+        if fault := self._latent.fault(now) or self._chances.fault(now):
             return f"{fault} (from the occupancy node)"
         if fault := self._forecasts.fault(now):
             source = "the detector, tracker" if self._config.external_detections else "the tracker"
@@ -68,7 +70,7 @@ class Synchroniser:
             source.fail(f"it is in the frame {frame!r}, not the odometry's {self._sensors.odom_frame!r}")
         elif abs(offset) > self._config.max_stamp_offset + self._config.input_timeout:
             source.refuse(f"its stamps are {offset:+.2f} s behind this node's clock")
-        elif source is self._latent and len(records) == 0:
+        elif source is not self._forecasts and len(records) == 0:
             source.fail("it is empty")
         elif stamp > source.stamp:
             source.accept(stamp)
@@ -76,9 +78,11 @@ class Synchroniser:
             self._match()
 
     def _match(self) -> None:
-        if reading := self._backlog.take(min(self._latent.stamp, self._forecasts.stamp)):
+        if reading := self._backlog.take(min(source.stamp for source in self.inputs)):
             forecasts = padded(self._records[self._forecasts])
             if lag := reading.stamp - self._forecasts.stamp:
                 forecasts["x"] += lag * forecasts["vx"]
                 forecasts["y"] += lag * forecasts["vy"]
-            self._listener(SynchronisedInputs(reading, forecasts, self._records[self._latent].view(np.float32)[None]))
+            latents, chances = self._records[self._latent].view(np.float32)[None], self._records[self._chances]
+            occupancy = Occupancy(latents, chances["anyone"], chances["hidden"])
+            self._listener(SynchronisedInputs(reading, forecasts, occupancy))

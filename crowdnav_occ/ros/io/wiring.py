@@ -11,7 +11,7 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from crowdnav_occ.errors import UnusableReading
-from crowdnav_occ.perception.mapping.encoder import LATENT_SIZE
+from crowdnav_occ.perception.mapping.forecast import FORECAST_SHAPE, LATENT_SIZE
 from crowdnav_occ.perception.sensing.messages import Message
 from crowdnav_occ.perception.tracking.tracks import FORECAST, MAX_TRACKS, TRACK
 from crowdnav_occ.ros.io.endpoints import RELIABLE, subscribe
@@ -45,6 +45,8 @@ _OPTIONAL = {
 }
 TRACKS = Link("crowdnav/tracks", "tracker", TRACK, MAX_TRACKS, _OPTIONAL)
 FORECASTS = Link("crowdnav/forecasts", "predictor", FORECAST, MAX_TRACKS, _OPTIONAL)
+_CHANCES = np.dtype([(name, "f4", FORECAST_SHAPE) for name in ("anyone", "hidden")])
+OCCUPANCY_FORECAST = Link("crowdnav/occupancy_forecast", "occupancy", _CHANCES, 1)
 
 
 def latent_link(fingerprint: str) -> Link:

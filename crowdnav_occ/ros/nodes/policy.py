@@ -95,7 +95,7 @@ class PolicyNode(ManagedNode):
             self._navigator.speed_cap = min(self._speed_cap, self._zones.speed_limit())
         age = self.get_clock().now().nanoseconds / 1e9 - reading.sweeps["stamp"][0]
         decision = self._navigator.decide(
-            reading.sweeps, reading.odometry, inputs.forecasts, inputs.latents, goal, path, age, keep_out=keep_out
+            reading.sweeps, reading.odometry, inputs.forecasts, inputs.occupancy, goal, path, age, keep_out=keep_out
         )
         command, guarded, status = decision.command, decision.guarded, decision.status
         if goal is None:
