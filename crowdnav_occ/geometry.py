@@ -63,3 +63,15 @@ def offset_from_segment(x: float, y: float, x1: float, y1: float, x2: float, y2:
 def distance_to_segment(x: float, y: float, x1: float, y1: float, x2: float, y2: float) -> float:
     dx, dy = offset_from_segment(x, y, x1, y1, x2, y2)
     return length(dx, dy)
+
+
+@kernel
+def _parts(x1: float, y1: float, x2: float, y2: float, ax: float, ay: float, bx: float, by: float) -> bool:
+    """Whether the line through the first two points has the other two on opposite sides."""
+    return ((x2 - x1) * (ay - y1) > (y2 - y1) * (ax - x1)) != ((x2 - x1) * (by - y1) > (y2 - y1) * (bx - x1))
+
+
+@kernel
+def crosses(x1: float, y1: float, x2: float, y2: float, ax: float, ay: float, bx: float, by: float) -> bool:
+    """Whether two segments do."""
+    return _parts(x1, y1, x2, y2, ax, ay, bx, by) and _parts(ax, ay, bx, by, x1, y1, x2, y2)

@@ -1,11 +1,20 @@
 """The settings of the route, the policy and the guard."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from crowdnav_occ.config import Config
 
+Style = Literal["considerate", "agile"]
+Keep = Literal["right", "left", "none"]
+
 
 class ControlConfig(Config):
+    style: Style = Field(
+        default="considerate", description="considerate, for people who make way; agile, for crowds that ignore it"
+    )
+    keep: Keep = Field(default="right", description="the side that a considerate robot keeps to: right, left or none")
     goal_tolerance: float = Field(default=0.25, ge=0.02, le=2, description="it stops within this of the goal, m")
     heading_tolerance: float = Field(default=0.1, ge=0.02, le=3.2, description="of the goal's heading, rad")
     speed_cap: float = Field(default=10.0, ge=0, le=10, description="a limit below the robot's own, m/s; 0 stops it")

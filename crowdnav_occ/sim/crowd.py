@@ -5,9 +5,11 @@ from typing import Annotated
 
 import numpy as np
 
+from crowdnav_occ.footprint import Footprint
 from crowdnav_occ.geometry import bearing, length, offset_from_segment, rotate
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.records import Record, dtype_of
+from crowdnav_occ.sim.attentive import Surroundings, choose_attentively
 from crowdnav_occ.sim.goals import ENTRY_GAP, admit, along_trail, renew_circle_goals, towards_circle_goal
 from crowdnav_occ.sim.orca import NO_LIMIT, Constraints, best_velocity, reciprocal_constraint
 from crowdnav_occ.sim.social_force import repulsion
@@ -27,6 +29,7 @@ class _Neighbours(Record):
 class Workspace(Record):
     neighbours: _Neighbours
     rules: Constraints
+    surroundings: Surroundings
 
 
 WORKSPACE = dtype_of(Workspace)
@@ -114,7 +117,7 @@ def choose_velocities(
     walls: np.ndarray,
     posts: np.ndarray,
     base: Base,
-    robot_radius: float,
+    footprint: Footprint,
     tape: np.ndarray,
     workspace: Workspace,
 ) -> None:
@@ -125,18 +128,25 @@ def choose_velocities(
         if episode.model == CrowdModel.BENCHMARK:
             renew_circle_goals(episode, people, base)
         else:
-            admit(episode, people, base, robot_radius)
-        _list_neighbours(episode, people, base, robot_radius, workspace.neighbours)
+            admit(episode, people, base, footprint.circumscribed)
+        _list_neighbours(episode, people, base, footprint.circumscribed, workspace.neighbours)
         for index in range(episode.people):
             walker = people[index]
             if walker.id == 0:
                 walker.next_vx = walker.next_vy = 0.0
                 continue
-            if episode.model == CrowdModel.BENCHMARK:
+            attentive = episode.model == CrowdModel.ATTENTIVE and not episode.steered
+            if attentive:
+                near = workspace.surroundings
+                walker.next_vx, walker.next_vy = choose_attentively(
+                    episode, people, index, walls, base, footprint, near
+                )
+            elif episode.model == CrowdModel.BENCHMARK:
                 walker.next_vx, walker.next_vy = towards_circle_goal(walker)
             else:
                 walker.next_vx, walker.next_vy = along_trail(walker, episode.crowd_random)
-            if not episode.steered:
+            if not (attentive or episode.steered):
+                walker.aware = walker.yields
                 _clear_of_neighbours(episode, walker, index, workspace)
             if episode.walls + episode.posts:
                 _clear_of_obstacles(episode, walls, posts, walker, workspace.rules)

@@ -90,7 +90,7 @@ def admit(episode: Episode, people: np.ndarray, base: Base, robot_radius: float)
 
 
 @kernel
-def _pursue(walker: Pedestrian) -> tuple[float, float]:
+def pursue(walker: Pedestrian) -> tuple[float, float]:
     """For somebody who walks their trail one way: the vector to a point on it a little ahead.
 
     Heading straight for the next waypoint, somebody who had been pushed aside would miss a door for good.
@@ -125,7 +125,7 @@ def along_trail(walker: Pedestrian, stream: np.ndarray) -> tuple[float, float]:
     walker.stuck_for = walker.stuck_for + CROWD_PERIOD if crawling else 0.0
     gives_up = walker.stuck_for > _PATIENCE
     if walker.at_end != AtEnd.RETURN:
-        dx, dy = _pursue(walker)
+        dx, dy = pursue(walker)
         distance = length(dx, dy) + 1e-9
     elif gives_up or distance < _WAYPOINT_REACH:
         if gives_up or not 0 <= walker.waypoint + walker.onward < walker.trail_length:

@@ -73,6 +73,7 @@ NAMED_HARDWARE = {
     "benchmark": (BENCHMARK_ROBOT, BENCHMARK_LIDAR),
     "wheeled": (Robot(), Lidar()),
     "cart": (CART, corner_lidars(CART, Lidar(range_max=12.0))),
+    "fast": (Robot(max_speed=1.6, max_acceleration=1.1), Lidar()),  # indoors, it cannot stop within what it sees
 }
 
 # What `random_robot` covers. A policy's file carries this, and a robot outside it is capped or refused.
@@ -103,6 +104,15 @@ def random_robot(rng: Random) -> Robot:
         command_delay=draw("command_delay", 0.1),
         lidar_mount=(rng.choice([0.0, rng.uniform(-0.1, 0.14)]), 0, 0, 0, 0, 0),
     )
+
+
+def random_outline(rng: Random, robot: Robot) -> Robot:
+    """The robot as a rectangle that its circle would just hold, not always steered from its middle."""
+    angle, radius = rng.uniform(0.55, 0.8), robot.circumscribed_radius
+    front, side = radius * math.cos(angle), radius * math.sin(angle)
+    back = -front * rng.choice([1.0, 1.0, 0.6])
+    values = robot.model_dump(exclude={"radius", "footprint"})
+    return Robot(**values, footprint=((front, side), (back, side), (back, -side), (front, -side)))
 
 
 def random_lidar(rng: Random) -> Lidar:

@@ -12,8 +12,9 @@ from crowdnav_occ.sim.map_file import MAX_CELLS
 from crowdnav_occ.sim.scene import Leg, Point, Scene, distances_along
 
 WAYPOINT_REACH = 1.5  # m within which a waypoint counts as passed
-_WINDOW, _LOOKAHEAD = 2.0, 1.5  # m of path ahead: in which the robot is looked for; and of `aim`
+_WINDOW, _LOOKAHEAD = 2.0, 1.8  # m of path ahead: in which the robot is looked for; and of `aim`
 _DRIFT = 0.05  # m by which the odometry may shift things nearby before they are sent again
+_STRIDE = 0.7  # m
 _CELL = 0.05  # m, of the keep-out mask
 
 
@@ -49,6 +50,11 @@ class Itinerary:
     def arrive(self) -> bool:
         """The robot is at the leg's goal. Returns whether that is the end, and otherwise moves on if it may."""
         return not self._waypoints and not self._next_leg()
+
+    @property
+    def stride(self) -> float:
+        """Metres that the robot may drive before `follow` is needed again."""
+        return 0.0 if self._mask or self._waypoints else _STRIDE
 
     @property
     def goes_on(self) -> bool:

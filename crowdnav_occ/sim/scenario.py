@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import Field, model_validator
 
 from crowdnav_occ.config import Config, read_yaml
+from crowdnav_occ.control.config import Keep, Style
 from crowdnav_occ.plugins import Plugin
 from crowdnav_occ.robot import Robot
 from crowdnav_occ.sim.hardware import NAMED_HARDWARE, Lidar, equipment_of, random_lidar, random_robot
+from crowdnav_occ.sim.indoors import aisles, building, encounter
 from crowdnav_occ.sim.narrow import narrow
 from crowdnav_occ.sim.places import PLACES
 from crowdnav_occ.sim.population import Crowd, populate
@@ -19,13 +21,17 @@ from crowdnav_occ.sim.scene import Leg, Scene, width_of
 from crowdnav_occ.sim.sites import Site, drawn_site, load_site
 from crowdnav_occ.sim.staging import load_staging, plan_path
 from crowdnav_occ.sim.state import MAX_PEOPLE, CrowdModel
+from crowdnav_occ.sim.training_mix import draw_hardware, draw_place
 
-Place = Literal["benchmark", "plaza", "street", "corridor", "corner", "lobby", "rooms", "narrow", "mixed"]
-Hardware = Literal["benchmark", "wheeled", "cart", "varied"]
+Place = Literal[
+    "benchmark", "encounter", "building", "aisles", "plaza", "street", "corridor", "corner", "lobby", "rooms", "narrow",
+    "mixed",
+]  # fmt: skip
+Hardware = Literal["benchmark", "wheeled", "cart", "fast", "varied"]
 
-_MIX = {"benchmark": 40, "plaza": 5, "street": 28, "corridor": 20, "corner": 2, "lobby": 3, "rooms": 2}
-# At 4 Hz the same computing buys more driving, and each choice has an effect that stands out from chance.
-_SLOW_PERIOD, _SLOW_SHARE = 0.25, 0.75
+_OWN_PEOPLE = ("benchmark", "street", "encounter", "building", "aisles")
+_USUAL_HARDWARE = {"benchmark": "benchmark", "aisles": "fast"}
+_SEEDS_TO_A_PLAN, _MIXED_SEEDS_TO_A_PLAN = 8, 256  # a floor plan takes as long to make as several trips to drive
 # Among 20 people, a robot that can sidestep is boxed in too seldom to learn from.
 _CROWDED = (15, 32)
 _RUSH_HOUR = 8  # further people in a corridor, at most
@@ -42,28 +48,34 @@ class Setup:
     legs: bool  # the lidar sees legs rather than torsos
     worn: bool = False  # the odometry drifts, and the wheels answer a little differently from what the robot claims
     global_path: bool = False  # the robot is sent the paths of the scene's legs
+    style: Style | None = None  # these two in place of the robot's own settings
+    keep: Keep | None = None
 
 
 class Episodes(Config):
     """The part of a scenario that fits on a command line."""
 
     place: Place = Field(
-        default="benchmark", description=f"one of {', '.join(_MIX)}, narrow, or mixed, the training mix"
+        default="benchmark", description=f"one of {', '.join(get_args(Place))}; the last is the training mix"
+    )
+    style: Style | None = Field(
+        default=None, description="considerate or agile; by default agile on the benchmark, both on mixed"
     )
     scenario: Path | None = Field(default=None, description="a scenario file, or an example such as head_on")
     site: Path | None = Field(default=None, description="a YAML scene or map_server map, to use as the place")
     hardware: Hardware | None = Field(
         default=None,
         description="benchmark (holonomic, 4 Hz), wheeled (differential, 10 Hz, 100 ms delay), "
-        "cart (0.90 x 0.58 m, two lidars) or varied (random); "
-        "by default benchmark on the benchmark, a blend on mixed, and wheeled elsewhere",
+        "cart (0.90 x 0.58 m, two lidars), fast (1.6 m/s, weak brakes) or varied (random); "
+        "by default benchmark on the benchmark, fast in aisles, a blend on mixed, and wheeled elsewhere",
     )
     people: int | None = Field(default=None, ge=0, le=MAX_PEOPLE, description="by default what suits the place")
     crowd: Crowd = Field(default="varied", description="varied, ignoring, yielding, groups, runners or social_force")
     crowd_model: Plugin | None = Field(default=None, description="your own, as my_module:MyCrowd")
     predictor: Plugin | None = Field(default=None, description="your own, as my_module:MyPredictor")
     global_path: bool | None = Field(
-        default=None, description="send the robot a path planned on the walls; by default only in a scenario file"
+        default=None,
+        description="send the robot a path planned on the walls; by default in a scenario file or a building",
     )
     data: Path | None = Field(default=None, description="folder with the ETH/UCY recordings, which street needs")
     tracks: Literal["lidar", "in_view", "in_range", "all"] = Field(
@@ -81,7 +93,9 @@ class Episodes(Config):
             return self
         if self.place == "street" and (self.data is None or self.people is not None):
             raise ValueError("street plays recorded people: give the ETH/UCY folder as data, and no number of people")
-        if self.place in ("benchmark", "street") and self.crowd != "varied":
+        if self.place in _OWN_PEOPLE[2:] and self.people:
+            raise ValueError(f"{self.place} has people of its own: give no number of people, or 0")
+        if self.place in _OWN_PEOPLE and self.crowd != "varied":
             raise ValueError(f"the people of {self.place} are fixed; choose another place for crowd {self.crowd}")
         return self
 
@@ -111,23 +125,25 @@ class Scenario(Episodes):
         rng = Random(seed)
         place: str = "file" if self.scenario or self.site else self.place
         mixed = place == "mixed"
-        hardware = self.hardware or ("benchmark" if place == "benchmark" else "wheeled")
+        hardware: str = self.hardware or _USUAL_HARDWARE.get(place, "wheeled")
+        style, keep = self.style or ("agile" if place == "benchmark" else None), None
         if mixed:
-            place = rng.choices(list(_MIX), list(_MIX.values()))[0]
+            place, style, keep = drawn = draw_place(rng, self.style)
             place = "plaza" if place == "street" and self.data is None else place
-            blend = [13, 6, 1] if place == "benchmark" else [0, 1, 1]
-            hardware = self.hardware or rng.choices(["benchmark", "wheeled", "varied"], blend)[0]  # type: ignore[assignment]
-        robot, lidar = (random_robot(rng), random_lidar(rng)) if hardware == "varied" else NAMED_HARDWARE[hardware]
-        if mixed and self.hardware is None and lidar.period < _SLOW_PERIOD and rng.random() < _SLOW_SHARE:
-            lidar = lidar.model_copy(update={"period": _SLOW_PERIOD})
+        if mixed and self.hardware is None:
+            hardware, robot, lidar = draw_hardware(rng, drawn)
+        else:
+            robot, lidar = NAMED_HARDWARE.get(hardware) or (random_robot(rng), random_lidar(rng))
         robot, lidar = self.robot or robot, self.lidar or lidar
 
-        scene = self._scene(rng, place, robot)
+        scene = self._scene(rng, place, robot, seed // (_MIXED_SEEDS_TO_A_PLAN if mixed else _SEEDS_TO_A_PLAN))
         if mixed and place == hardware == "benchmark":
             scene.people = max(scene.people, rng.randint(*_CROWDED))
         if mixed and place == "corridor" and not scene.narrow:
             scene.people += rng.randint(0, _RUSH_HOUR)
-        if self.people is not None and place != "street":
+        if self.people == 0 and scene.model == CrowdModel.ATTENTIVE:
+            scene.walkers, scene.people = [], 0
+        elif self.people is not None and place not in _OWN_PEOPLE[1:]:
             scene.people = min(len(scene.walkers) + self.people, MAX_PEOPLE)
         if self.crowd in ("ignoring", "yielding"):
             for walker in scene.walkers:
@@ -137,18 +153,23 @@ class Scenario(Episodes):
         if self.scenario:  # scripted people avoid one another, and by ORCA unless asked otherwise
             scene.model = CrowdModel.SOCIAL_FORCE if self.crowd == "social_force" else CrowdModel.ORCA
         legs = scene.model != CrowdModel.BENCHMARK and rng.random() < 0.75
-        global_path = bool(self.scenario) if self.global_path is None else self.global_path
+        usual = bool(self.scenario) or place == "building" or (mixed and bool(scene.legs) and rng.random() < 0.3)
+        global_path = usual if self.global_path is None else self.global_path
         if global_path and not scene.legs:
             lines = [[wall[:2], wall[2:]] for wall in scene.walls]
             floor = self.floor() or drawn_site(lines, scene.posts, [scene.start, scene.goal])
             scene.legs = [Leg(scene.goal, plan_path(floor, scene.start, scene.goal, width_of(robot)))]
-        return Setup(scene, robot, lidar, legs, worn=hardware == "varied", global_path=global_path)
+        return Setup(scene, robot, lidar, legs, hardware == "varied", global_path, style, keep)
 
-    def _scene(self, rng: Random, place: str, robot: Robot) -> Scene:
+    def _scene(self, rng: Random, place: str, robot: Robot, plan: int) -> Scene:
         if self.scenario:
             return load_staging(self.scenario).scene(rng, robot)
         if self.site:
             return load_site(self.site).scene(rng, width_of(robot), 2 * robot.circumscribed_radius)
         if place == "street":
             return street(rng, load_tape(self.data))
-        return narrow(rng, robot) if place == "narrow" else PLACES[place](rng, 2 * robot.circumscribed_radius)
+        if place == "building":
+            return building(rng, robot, plan)
+        if place in PLACES:
+            return PLACES[place](rng, 2 * robot.circumscribed_radius)
+        return {"narrow": narrow, "encounter": encounter, "aisles": aisles}[place](rng, robot)

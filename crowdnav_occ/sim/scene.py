@@ -28,6 +28,14 @@ class Walker:
     at_end: AtEnd = AtEnd.RETURN
     enters: float = 0.0  # s; if later than 0, they come in then, at the start of the trail
     cycle: float = math.inf  # s from one entry to the next, for somebody who leaves
+    pause: float = 0.0  # s that they stand before they set out
+    sight: float = 3.5  # these and the rest are as in `Pedestrian`
+    notices: float = 6.0
+    reaction: float = 0.4
+    berth: float = 0.15
+    side: float = 0.0
+    patience: float = 6.0
+    party: int = 0
 
 
 @dataclass(eq=False)

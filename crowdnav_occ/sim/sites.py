@@ -113,7 +113,7 @@ class Site:
 
     def scene(self, rng: Random, width: float, diameter: float | None = None) -> Scene:
         """A random trip for a robot of this width, which sweeps `diameter` when it turns."""
-        spots = self._open_spots(math.ceil(20 * width) / 20, math.ceil(20 * (diameter or width)) / 20)
+        spots = self.open_spots(math.ceil(20 * width) / 20, math.ceil(20 * (diameter or width)) / 20)
         for _ in range(100):
             start = spots[rng.randrange(len(spots))] if len(spots) else np.zeros(2)
             distances = np.hypot(*(spots - start).T)
@@ -131,7 +131,7 @@ class Site:
 
     def trails_near(self, rng: Random, points: np.ndarray) -> list[list[Point]]:
         """Where people might wander within sight of some points."""
-        spots, trails = self._open_spots(_NARROWEST_DOOR, _NARROWEST_DOOR), []
+        spots, trails = self.open_spots(_NARROWEST_DOOR, _NARROWEST_DOOR), []
         for _ in range(4):
             near = spots[np.hypot(*(spots - points[rng.randrange(len(points))]).T) < _LONGEST]
             trails += self._trails(rng, near) if len(near) else []
@@ -148,7 +148,7 @@ class Site:
         """A label for each connected area with more than this clearance, and 0 elsewhere."""
         return cv2.connectedComponents((self.clearance > clearance).astype(np.uint8))[1]
 
-    def _open_spots(self, width: float, diameter: float) -> np.ndarray:
+    def open_spots(self, width: float, diameter: float) -> np.ndarray:
         """Roomy points of the largest area that a robot can drive through."""
         if (width, diameter) not in self._spots:
             labels, roomy = self._areas(width / 2 + _MARGIN), self.clearance > diameter / 2 + _SPOT_MARGIN
@@ -198,7 +198,11 @@ def drawn_site(lines: Sequence[Sequence[Point]], posts: Sequence[Post], open_rou
 
 def _mapped_site(source: Map, folder: Path) -> Site:
     free, cell = np.pad(source.free_cells(folder), 1).astype(np.uint8), source.resolution
-    frame = Transform.planar(*source.origin) @ Transform.planar(-cell / 2, -cell / 2, 0.0)
+    return outlined_site(free, cell, Transform.planar(*source.origin) @ Transform.planar(-cell / 2, -cell / 2, 0.0))
+
+
+def outlined_site(free: np.ndarray, cell: float, frame: Transform) -> Site:
+    """With walls round its free cells."""
     # At twice the resolution, an outline can run along the cells' edges. Through their centres it would narrow doors.
     fine = cv2.dilate(cv2.resize(free, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST), np.ones((2, 2), np.uint8))
     walls = []

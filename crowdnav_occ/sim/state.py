@@ -35,6 +35,7 @@ class CrowdModel(IntEnum):
     SOCIAL_FORCE = 2
     HEEDLESS = 3  # people avoid walls but not one another
     RECORDED = 4
+    ATTENTIVE = 5  # see `sim.attentive`
 
 
 class AtEnd(IntEnum):
@@ -88,6 +89,16 @@ class Pedestrian(Record):
     cycle: float  # s between one entry and the next
     at_end: int  # an AtEnd
     yields: bool  # makes way for the robot
+    aware: bool  # and has noticed it
+    # These seven are for attentive people.
+    notices: float  # m from the robot
+    reaction: float  # s from then until they act
+    watched: float  # s so far
+    berth: float  # m that they like to leave it
+    side: float  # their liking for passing on the left, or less than zero on the right
+    patience: float  # s of being held up by it, after which they turn back
+    held_for: float
+    party: int  # shared by people who talk or queue together; 0 for none
     waypoint: int
     onward: int  # +1 or -1 along the trail
     trail_length: int
@@ -117,7 +128,24 @@ class Base(Record):
     pending: Annotated[np.ndarray, "f8", MAX_PENDING, 3]
 
 
+class Conduct(Record):
+    """The robot's manners. Gaps are from its footprint."""
+
+    speed: float
+    passing_gap: float  # to the nearest person who is not behind it
+    unaware_gap: float  # to the nearest walker who will not make way
+    party_gap: float  # from its centre to the nearest line between two of a party
+    keeping_left: float  # from 0 to 1: how far it is set to pass somebody oncoming on that side
+    keeping_right: float
+    # The rest add up over the episode.
+    turned: float  # rad
+    imposed: float  # m by which people were put off their course
+    held_up: float  # s, over everybody
+    longest_hold: float  # s, of one person
+
+
 class Episode(Record):
+    conduct: Conduct
     time: float
     time_limit: float
     period: float  # s between scans

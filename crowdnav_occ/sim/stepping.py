@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crowdnav_occ.geometry import length
+from crowdnav_occ.geometry import length, wrap_angle
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.sim.base import drive
 from crowdnav_occ.sim.crowd import WORKSPACE, choose_velocities, walk
@@ -12,9 +12,10 @@ from crowdnav_occ.sim.termination import check_termination
 @kernel
 def drive_all(episodes: np.ndarray, bases: np.ndarray, limits: np.ndarray, commands: np.ndarray) -> None:
     for row in range(len(episodes)):
-        base, x, y = bases[row], bases[row].x, bases[row].y
+        base, x, y, yaw = bases[row], bases[row].x, bases[row].y, bases[row].yaw
         drive(base, limits[row], commands[row, 0], commands[row, 1], commands[row, 2], episodes[row].period)
         episodes[row].path_length += length(base.x - x, base.y - y)
+        episodes[row].conduct.turned += abs(wrap_angle(base.yaw - yaw))
 
 
 @kernel
@@ -32,12 +33,12 @@ def advance_all(
     """Move the crowds of `rows` on by some scan periods (0 just starts them), and check for the end."""
     workspace = np.empty(1, WORKSPACE)
     for row in rows:
-        episode, base, radius = episodes[row], bases[row], limits[row].radius
+        episode, base, footprint = episodes[row], bases[row], limits[row].footprint
         until = episode.time + periods * episode.period
         while episode.next_choice <= until + 1e-9:
             walk(episode, people[row], episode.next_choice - episode.time)
             episode.time = episode.next_choice
-            choose_velocities(episode, people[row], walls[row], posts[row], base, radius, tape, workspace[0])
+            choose_velocities(episode, people[row], walls[row], posts[row], base, footprint, tape, workspace[0])
         walk(episode, people[row], until - episode.time)
         episode.time = until
-        check_termination(episode, base, limits[row].footprint, people[row], walls[row], posts[row])
+        check_termination(episode, base, footprint, people[row], walls[row], posts[row])

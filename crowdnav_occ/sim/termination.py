@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from crowdnav_occ.footprint import Footprint, gap_to_footprint
-from crowdnav_occ.geometry import distance_to_segment, length, rotate
+from crowdnav_occ.geometry import crosses, distance_to_segment, length, rotate
 from crowdnav_occ.jit import kernel
+from crowdnav_occ.sim.conduct import watch_conduct
 from crowdnav_occ.sim.state import Base, Episode, Outcome
 
 GOAL_RADIUS = 0.3
@@ -22,20 +23,14 @@ def gap_to_wall(footprint: Footprint, x1: float, y1: float, x2: float, y2: float
     if footprint.corners == 0:
         return distance_to_segment(0.0, 0.0, x1, y1, x2, y2) - footprint.rounding
     to_ends = min(gap_to_footprint(footprint, x1, y1), gap_to_footprint(footprint, x2, y2))
-    least, crosses = abs(to_ends), to_ends < 0
+    least, overlaps = abs(to_ends), to_ends < 0
     ax, ay = footprint.x[footprint.corners - 1], footprint.y[footprint.corners - 1]
     for corner in range(footprint.corners):
         bx, by = footprint.x[corner], footprint.y[corner]
         least = min(least, distance_to_segment(bx, by, x1, y1, x2, y2))
-        crosses |= _parts(x1, y1, x2, y2, ax, ay, bx, by) and _parts(ax, ay, bx, by, x1, y1, x2, y2)
+        overlaps |= crosses(x1, y1, x2, y2, ax, ay, bx, by)
         ax, ay = bx, by
-    return -max(least, 1e-9) if crosses else least
-
-
-@kernel
-def _parts(x1: float, y1: float, x2: float, y2: float, ax: float, ay: float, bx: float, by: float) -> bool:
-    """Whether the line through the first two points has the other two on opposite sides."""
-    return ((x2 - x1) * (ay - y1) > (y2 - y1) * (ax - x1)) != ((x2 - x1) * (by - y1) > (y2 - y1) * (bx - x1))
+    return -max(least, 1e-9) if overlaps else least
 
 
 @kernel
@@ -61,7 +56,7 @@ def _closing_speed(base: Base, footprint: Footprint, x: float, y: float) -> floa
 def check_termination(
     episode: Episode, base: Base, footprint: Footprint, people: np.ndarray, walls: np.ndarray, posts: np.ndarray
 ) -> None:
-    """Set the episode's gaps and outcome from where everything is now."""
+    """Set the episode's gaps, conduct and outcome from where everything is now."""
     cos, sin = math.cos(base.yaw), math.sin(base.yaw)
     person_gap, nearest_x, nearest_y = _FAR, 0.0, 0.0
     for index in range(episode.people):
@@ -74,6 +69,7 @@ def check_termination(
         x, y = rotate(posts[index].x - base.x, posts[index].y - base.y, cos, -sin)
         obstacle_gap = min(obstacle_gap, gap_to_footprint(footprint, x, y) - posts[index].radius)
     episode.person_gap, episode.obstacle_gap = person_gap, obstacle_gap
+    watch_conduct(episode, base, footprint, people)
 
     at_goal = length(episode.goal_x - base.x, episode.goal_y - base.y) < GOAL_RADIUS
     if person_gap < 0:

@@ -40,6 +40,8 @@ from crowdnav_occ.sim.state import (
 from crowdnav_occ.sim.stepping import advance_all, drive_all
 from crowdnav_occ.sim.vicinity import Vicinity
 
+_MANNER = ("sight", "notices", "reaction", "berth", "side", "patience", "party")
+
 
 class World:
     """Simulates `robots` episodes side by side; episodes take the seeds `seed`, `seed + 1`, ... as they start.
@@ -71,6 +73,7 @@ class World:
         self._crowds: dict[int, Callable] = {}
         self._crowd_model = load_plugin(scenario.crowd_model, "crowd model") if scenario.crowd_model else None
         self._tape = load_tape(scenario.data)
+        self._next_orders = np.zeros(robots)  # m of driving
         self._all = np.arange(robots)
         self._fresh_seeds = count(seed)
         self.reset(self._all)
@@ -99,7 +102,7 @@ class World:
             self._vicinities[row].follow(self.bases[row])
         advance_all(rows, periods, self.episodes, self.bases, self.limits, *places, self._tape)
         scan_all(rows, self.sweeps, self.episodes, self.bases, *places, NORMAL_TABLE)
-        for row in _among(self._itineraries, rows):
+        for row in _among(self._itineraries, rows[self._needing_orders(rows)]):
             self._keep_itinerary(row)
         for row in _among(self._crowds, rows):
             steer(self._crowds[row], self.episodes[row], self.bases[row], self.people[row], self.walls[row])
@@ -196,7 +199,7 @@ class World:
         if (vicinity := Vicinity(scene, episode, self.walls[row], self.posts[row])).is_partial:
             self._vicinities[row] = vicinity
         if scene.legs or scene.keep_outs:
-            self._itineraries[row] = Itinerary(scene, setup.global_path)
+            self._itineraries[row], self._next_orders[row] = Itinerary(scene, setup.global_path), 0.0
         if self._crowd_model:
             self._crowds[row] = for_episode(self._crowd_model)
 
@@ -219,9 +222,15 @@ class World:
         for number, walker in enumerate(scene.walkers):
             _set_out(self.people[row, number], number + 1, walker)
 
+    def _needing_orders(self, rows: np.ndarray) -> np.ndarray:
+        """Which of these robots have moved on or arrived since their itineraries were kept, which is slow."""
+        episodes = self.episodes
+        return (episodes["path_length"][rows] >= self._next_orders[rows]) | (episodes["outcome"][rows] != 0)
+
     def _keep_itinerary(self, row: int) -> None:
         itinerary, episode = self._itineraries[row], self.episodes[row]
         itinerary.follow(self.true_pose(row), self.believed_pose(row))
+        self._next_orders[row] = episode["path_length"] + itinerary.stride
         at_goal = itinerary.goal in (None, (episode["goal_x"], episode["goal_y"]))
         if episode["outcome"] == Outcome.SUCCESS and not (at_goal and itinerary.arrive()):
             episode["outcome"] = Outcome.TIMEOUT if episode["time"] >= episode["time_limit"] else Outcome.RUNNING
@@ -258,7 +267,10 @@ def _set_out(record: Pedestrian, number: int, walker: Walker) -> None:
     _fill(record, vx=walker.pace * math.cos(heading), vy=walker.pace * math.sin(heading))
     _fill(record, speed_cap=1.15 * walker.pace + 0.3 * walker.yields, pause_rate=walker.pause_rate, sway=walker.sway)
     _fill(record, waypoint=walker.waypoint, trail_length=len(walker.trail))
-    _fill(record, at_end=walker.at_end, enters=walker.enters, cycle=walker.cycle)
+    _fill(record, at_end=walker.at_end, enters=walker.enters, cycle=walker.cycle, pause_left=walker.pause)
+    _fill(record, **{name: getattr(walker, name) for name in _MANNER})
+    if walker.pause > 0:
+        _fill(record, vx=0.0, vy=0.0)
     if walker.enters > 0:
         _fill(record, id=0, x=OFF_STAGE, vx=0.0, vy=0.0)
 
@@ -271,7 +283,8 @@ def _give_bodies(people: np.ndarray, episode: Episode) -> None:
         walker = people[index]
         walker.id, walker.onward, walker.yields, walker.sight = 0, 1, False, 3.5
         if index < episode.people:
-            walker.pause_left = walker.stuck_for = walker.veer = 0.0
+            walker.pause_left = walker.stuck_for = walker.veer = walker.watched = walker.held_for = 0.0
+            walker.aware, walker.party = False, 0
             walker.enters = math.inf
             walker.radius, walker.heading = uniform(stream, 0.19, 0.26), uniform(stream, 0.0, math.tau)
             walker.leg_radius, walker.stance = uniform(stream, 0.045, 0.08), uniform(stream, 0.075, 0.13)
