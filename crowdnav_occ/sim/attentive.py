@@ -173,7 +173,7 @@ def _note_delay(episode: Episode, walker: Pedestrian, onward: float, gap: float)
     walker.stuck_for = max(walker.stuck_for + (CROWD_PERIOD if stuck else -CROWD_PERIOD / 2), 0.0)
     held = stuck and walker.aware and gap < 1.0
     walker.held_for = max(walker.held_for + (CROWD_PERIOD if held else -CROWD_PERIOD), 0.0)
-    episode.conduct.held_up += CROWD_PERIOD * held
+    episode.conduct.holding_up += held
     episode.conduct.longest_hold = max(episode.conduct.longest_hold, walker.held_for)
     if walker.held_for > walker.patience or walker.stuck_for > 3 * walker.patience:
         _turn_back(walker)
@@ -203,7 +203,7 @@ def choose_attentively(
             _add_robot(walker, base, footprint, near)
             alone_x, alone_y = vx, vy
             vx, vy = _best_velocity(walker, near, walls, aim_x, aim_y)
-            episode.conduct.imposed += length(vx - alone_x, vy - alone_y) * CROWD_PERIOD
+            episode.conduct.imposing += length(vx - alone_x, vy - alone_y)
         _note_delay(episode, walker, walker.vx * aim_x + walker.vy * aim_y, gap)
     share = min(_ACCELERATION * CROWD_PERIOD / (length(vx - walker.vx, vy - walker.vy) + 1e-9), 1.0)
     vx, vy = walker.vx + share * (vx - walker.vx), walker.vy + share * (vy - walker.vy)

@@ -122,6 +122,7 @@ def choose_velocities(
     workspace: Workspace,
 ) -> None:
     """Everyone chooses at once."""
+    episode.conduct.imposing = episode.conduct.holding_up = 0.0
     if episode.model == CrowdModel.RECORDED:
         _play_tape(episode, people, base, tape)
     else:

@@ -74,5 +74,8 @@ def floor_plan(rng: Random) -> Site:
             at = centre + complex(rng.uniform(-0.4, 0.4) * length, rng.uniform(-0.4, 0.4) * width)
             size = rng.choice([(0.2, 0.2), (0.5, 0.5), (rng.uniform(0.5, 2.5), rng.uniform(0.4, 1.0))])
             _paint(floor, at, rng.choice([1, 1j, np.exp(6j * rng.random())]), *size, False)
+    for _ in range(rng.choice([0, 0, 60, 300])):  # chair legs, bins, and the specks of a scanned map
+        row, column = rng.randrange(1, len(floor) - 2), rng.randrange(1, floor.shape[1] - 2)
+        floor[row : row + rng.choice([1, 1, 2]), column : column + rng.choice([1, 1, 2])] = 0
     floor[[0, -1]] = floor[:, [0, -1]] = 0
     return outlined_site(floor, CELL, IDENTITY)

@@ -66,7 +66,8 @@ def encounter(rng: Random, robot: Robot) -> Scene:
 @lru_cache(maxsize=16)
 def _building(plan: int) -> tuple[np.ndarray, list[Way]]:
     """A floor plan's walls, and some ways through it."""
-    rng, ways = Random(f"floor plan {plan}"), []
+    rng = Random(f"floor plan {plan}")
+    ways: list[Way] = []
     while len(ways) < _WAYS:
         site, ways = floor_plan(rng), []
         spots = site.open_spots(0.8, 0.8)

@@ -137,11 +137,9 @@ class Conduct(Record):
     party_gap: float  # from its centre to the nearest line between two of a party
     keeping_left: float  # from 0 to 1: how far it is set to pass somebody oncoming on that side
     keeping_right: float
-    # The rest add up over the episode.
-    turned: float  # rad
-    imposed: float  # m by which people were put off their course
-    held_up: float  # s, over everybody
-    longest_hold: float  # s, of one person
+    imposing: float  # m/s by which people are put off their course, over everybody
+    holding_up: float  # how many of them it keeps waiting
+    longest_hold: float  # s so far, of one person
 
 
 class Episode(Record):

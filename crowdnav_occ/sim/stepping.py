@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crowdnav_occ.geometry import length, wrap_angle
+from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.sim.base import drive
 from crowdnav_occ.sim.crowd import WORKSPACE, choose_velocities, walk
@@ -12,10 +12,9 @@ from crowdnav_occ.sim.termination import check_termination
 @kernel
 def drive_all(episodes: np.ndarray, bases: np.ndarray, limits: np.ndarray, commands: np.ndarray) -> None:
     for row in range(len(episodes)):
-        base, x, y, yaw = bases[row], bases[row].x, bases[row].y, bases[row].yaw
+        base, x, y = bases[row], bases[row].x, bases[row].y
         drive(base, limits[row], commands[row, 0], commands[row, 1], commands[row, 2], episodes[row].period)
         episodes[row].path_length += length(base.x - x, base.y - y)
-        episodes[row].conduct.turned += abs(wrap_angle(base.yaw - yaw))
 
 
 @kernel
