@@ -17,7 +17,7 @@ from crowdnav_occ.evaluation.comparison import write_comparison
 from crowdnav_occ.evaluation.csv_files import write_rows, writing_trajectories
 from crowdnav_occ.evaluation.episodes import run_episodes
 from crowdnav_occ.evaluation.metrics import success_difference, summarise
-from crowdnav_occ.evaluation.tables import results_table
+from crowdnav_occ.evaluation.tables import MANNERS, results_table
 from crowdnav_occ.files import replacing
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.scene import width_of
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
             for driver in dict.fromkeys(options.drivers)
         }
     summaries = {str(driver): summarise(result) for driver, result in results.items()}
-    print(results_table(summaries), end="\n\n")
+    print(results_table(summaries), results_table(summaries, ("clean", *MANNERS)), sep="\n\n", end="\n\n")
     first, *others = results
     for other in others:
         difference, low, high = success_difference(results[first], results[other])

@@ -27,6 +27,9 @@ class ControlConfig(Config):
     safety_margin: float = Field(
         default=0.04, ge=0.01, le=0.5, description="least gap that the route and the guard keep to a lidar return, m"
     )
+    slow_for_edges: bool = Field(
+        default=True, description="the guard slows where somebody could step out; false is for experiments"
+    )
     max_path_deviation: float | None = Field(
         default=None, ge=0.1, le=5, description="how far it may leave a global path, m; by default as far as it needs"
     )

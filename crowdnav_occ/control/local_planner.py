@@ -1,15 +1,16 @@
 """The local planner: from the local map, the forecasts and a goal, to a safe command for each robot of a batch."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdnav_occ.control.batch import Evidence, Plans, Robots
 from crowdnav_occ.control.clearance import POINTS
-from crowdnav_occ.control.config import ControlConfig
+from crowdnav_occ.control.config import ControlConfig, Keep, Style
+from crowdnav_occ.control.manner import MANNER, manner_of
 from crowdnav_occ.control.planning.goal import GOAL, GOAL_STATE
 from crowdnav_occ.control.planning.looking import LOOK
 from crowdnav_occ.control.planning.path_following import PathFollower
@@ -17,9 +18,9 @@ from crowdnav_occ.control.planning.planner import Settings, plan_all
 from crowdnav_occ.control.planning.progress import PROGRESS
 from crowdnav_occ.control.planning.route import ROUTE
 from crowdnav_occ.control.planning.tight_places import TIGHT_PLACE
-from crowdnav_occ.control.policy.cost_to_go import FIELDS
 from crowdnav_occ.control.policy.features import Observation, describe_all
-from crowdnav_occ.control.policy.manoeuvres import COUNT, PATHS, blend
+from crowdnav_occ.control.policy.manoeuvres import COUNT, blend
+from crowdnav_occ.control.policy.outlook import WORKSPACE
 from crowdnav_occ.control.policy.trained_range import TrainedRange
 from crowdnav_occ.control.safety.guard import Guard
 from crowdnav_occ.control.scene import SCENE
@@ -38,6 +39,7 @@ class Scorer(Protocol):
     """What chooses the manoeuvres: the policy, or a baseline."""
 
     trained_range: TrainedRange
+    styles: Sequence[Style]  # that it has learned
 
     def score(self, planner: "LocalPlanner", occupancy: Occupancy) -> np.ndarray:
         """float32 (robots, manoeuvres), renewed in the rows that are due a decision."""
@@ -72,7 +74,7 @@ class LocalPlanner:
     ) -> None:
         robots = len(local_map.states)
         self.config, self.map, self.scorer, self.speed_cap = config, local_map, scorer, config.speed_cap
-        self._routing, self._guard = routing, Guard(config.safety_margin) if guarded else None
+        self._routing, self._guard = routing, Guard(config.safety_margin, config.slow_for_edges) if guarded else None
         self._range = scorer.trained_range if scorer else TrainedRange()
         self.states, self.histories = np.zeros(robots, ROBOT_STATE), np.zeros(robots, COMMAND_HISTORY)
         self.goals, self.scenes = np.zeros(robots, GOAL_STATE), np.zeros(robots, SCENE)
@@ -84,7 +86,14 @@ class LocalPlanner:
         self._targets, self._intents = np.zeros(robots, GOAL), np.zeros(robots, INTENT)
         self._no_scores = np.zeros((robots, COUNT), np.float32)
         self._followers: dict[int, PathFollower] = {}
-        self._points, self._outlook_scratch = np.zeros(3, POINTS), (np.zeros(1, PATHS), np.zeros(1, FIELDS))
+        self._points, self._workspace = np.zeros(3, POINTS), np.zeros(1, WORKSPACE)
+        self._manners = np.zeros(robots, MANNER)
+        self.set_style(slice(None))
+
+    def set_style(self, rows: Any, style: Style | None = None, keep: Keep | None = None) -> None:
+        """Of some robots, in place of the configured ones."""
+        learned = self.scorer.styles if self.scorer else get_args(Style)
+        self._manners[rows] = manner_of(style or self.config.style, keep or self.config.keep, learned)
 
     def step(
         self,
@@ -100,7 +109,7 @@ class LocalPlanner:
         assert self.scorer
         self.plan(limits, sweeps, velocities, forecasts, orders, age)
         scores = self.scorer.score(self, occupancy)  # the policy calls `observe`
-        blend(scores, self._intents)
+        blend(self.states, scores, self._intents)
         return self.guard(self.steer(self._intents), scores)
 
     def plan(
@@ -120,12 +129,12 @@ class LocalPlanner:
         settings = Settings(
             config.safety_margin, config.goal_tolerance, patience, caps, float(age), self._routing, manoeuvring
         )
-        inputs = limits, velocities, forecasts, self._targets
+        inputs = limits, self._manners, velocities, forecasts, self._targets
         plan_all(self._robots, self._plans, self._seen, *inputs, settings, self._points)
 
-    def observe(self) -> Observation:
-        """The policy's inputs, renewed in the rows that are due a decision."""
-        describe_all(self._robots, self._forecasts, self._range.bounds, *self._outlook_scratch, *self.observation)
+    def observe(self, hidden: np.ndarray) -> Observation:
+        """The policy's inputs, renewed in the rows that are due a decision. `hidden` is `Occupancy`'s."""
+        describe_all(self._robots, self._forecasts, hidden, self._range.bounds, self._workspace, *self.observation)
         return self.observation
 
     def steer(self, intents: np.ndarray) -> np.ndarray:
@@ -190,16 +199,18 @@ class LocalPlanner:
         table = self._targets.view(np.float64).reshape(len(limits), -1)  # in the order of `Goal`'s fields
         table[:, :2], table[:, 2], table[:, 3:] = orders.goals[:, :2], 0.0, orders.goals
         self._followers = {row: self._followers.get(row) or PathFollower() for row in orders.paths}
+        xs, ys, half_widths = self._sweeps["x"][:, 0], self._sweeps["y"][:, 0], limits["footprint"]["half_width"]
+        counts = self.map.states["obstacles"]
         for row in {*orders.paths, *orders.keep_outs, *self.map.fenced}:
-            x, y = float(self._sweeps[row, 0]["x"]), float(self._sweeps[row, 0]["y"])
-            follower, half_width = self._followers.get(row), limits[row]["footprint"]["half_width"]
+            x, y, follower, half_width = float(xs[row]), float(ys[row]), self._followers.get(row), half_widths[row]
             deviation, fence = self.config.max_path_deviation, None
             if follower:
                 follower.take(orders.paths[row], x, y)
                 fence = follower.fence(deviation, half_width + self.config.safety_margin) if deviation else None
-            self.map.fence(row, x, y, orders.keep_outs.get(row), fence)
+            if fence is not None or row in orders.keep_outs or row in self.map.fenced:
+                self.map.fence(row, x, y, orders.keep_outs.get(row), fence)
             if follower:
-                obstacles = self.map.obstacles[row, : self.map.states[row]["obstacles"]]
+                obstacles = self.map.obstacles[row, : counts[row]]
                 end = follower.end if math.isnan(orders.goals[row, 0]) else orders.goals[row, :2]
                 to_x, to_y, onward = follower.target(obstacles, half_width + _PATH_ROOM)
                 table[row, :5] = *((to_x, to_y) if onward else end), onward, *end

@@ -23,6 +23,7 @@ _SURELY_CLUTTER = 0.05  # the probability of being a person
 _ONE_SECOND = 4  # steps of a forecast
 _BERTH = 0.3  # m; a waiting robot dodges anyone who is predicted to come this close
 _COMPANY_GAP = 1.5  # m
+_PAIRS, _TALKING_DISTANCE = 8, 2.1  # m between centres, at most
 _BODY_SLACK = 0.3  # m beyond a track's radius that its returns and their padding may reach
 
 
@@ -32,10 +33,13 @@ class Scene(Record):
     track_row: Annotated[np.ndarray, "i8", NEAREST]
     track_radius: Annotated[np.ndarray, "f4", NEAREST]
     track_kind: Annotated[np.ndarray, "u1", NEAREST]
+    track_person: Annotated[np.ndarray, "u1", NEAREST]  # it moves, or is likely a person: it gets a berth
     track_x: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
     track_y: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
     track_sigma: Annotated[np.ndarray, "f4", NEAREST, FUTURE_STEPS + 1]
     company: int  # people who walk near the robot, or soon will
+    pairs: int  # of people who stand together; only a considerate robot looks for them
+    pair: Annotated[np.ndarray, "f8", _PAIRS, 4]  # x1 y1 x2 y2
     obstacles: int
     obstacle_x: Annotated[np.ndarray, "f4", SECTORS]
     obstacle_y: Annotated[np.ndarray, "f4", SECTORS]
@@ -69,6 +73,7 @@ def _follow_forecast(
     skipped = int(delay / SAMPLE_PERIOD)
     lead, before = delay / SAMPLE_PERIOD - skipped, _sample(track, skipped)
     scene.track_radius[slot], scene.track_kind[slot] = track.radius, _kind_of(track)
+    scene.track_person[slot] = is_moving(track) or is_likely_a_person(track)
     for step in range(FUTURE_STEPS + 1):
         after = _sample(track, skipped + step + 1)
         dx, dy = before[0] + lead * (after[0] - before[0]), before[1] + lead * (after[1] - before[1])
@@ -110,6 +115,24 @@ def gather_tracks(
     scene.tracks = count
     for slot in range(count):
         _follow_forecast(scene, slot, base, cos, sin, forecasts[scene.track_row[slot]], limits.command_delay)
+    _find_pairs(scene, count if state.manner.considerate else 0)
+
+
+@kernel
+def _find_pairs(scene: Scene, tracks: int) -> None:
+    scene.pairs = 0
+    for one in range(tracks):
+        for other in range(one if scene.track_person[one] and scene.track_kind[one] == STILL else 0):
+            x1, y1, x2, y2 = (
+                scene.track_x[one, 0],
+                scene.track_y[one, 0],
+                scene.track_x[other, 0],
+                scene.track_y[other, 0],
+            )
+            stands = scene.track_person[other] and scene.track_kind[other] == STILL
+            if stands and length(x2 - x1, y2 - y1) < _TALKING_DISTANCE and scene.pairs < _PAIRS:
+                scene.pair[scene.pairs] = x1, y1, x2, y2
+                scene.pairs += 1
 
 
 @kernel

@@ -8,6 +8,7 @@ from typing import Annotated
 import numpy as np
 
 from crowdnav_occ.control.limits import Limits
+from crowdnav_occ.control.manner import Manner
 from crowdnav_occ.records import Record, dtype_of
 
 RECENT_COMMANDS = 32
@@ -15,6 +16,7 @@ RECENT_COMMANDS = 32
 
 class RobotState(Record):
     limits: Limits  # the robot's, less what the speed cap and the lidars' view forbid
+    manner: Manner
     own_reverse_speed: float  # whatever the view
     field_of_view: float  # rad, of all its lidars
     blind: bool  # none of them has ever returned anything

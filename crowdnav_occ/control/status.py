@@ -24,6 +24,7 @@ class Status(str, Enum):
     UNSEEN = "guard: the lidar cannot see that way"
     TOO_NEAR = "guard: creeping where the lidar is blind"
     HIDDEN_EDGE = "guard: slowing past unseen space"
+    PASSING = "guard: slowing to pass somebody"
 
     def __str__(self) -> str:
         return str(self.value)
@@ -58,6 +59,7 @@ class Objection(IntEnum):
     UNSEEN = 3
     TOO_NEAR = 4
     HIDDEN_EDGE = 5
+    PASSING = 6
 
 
 class Verdict(Record):

@@ -104,5 +104,5 @@ def note_all(states: np.ndarray, histories: np.ndarray, commands: np.ndarray, ve
     for row in range(len(states)):
         history, objection = histories[row], verdicts[row].objection
         note_command(history, states[row].stamp, (commands[row, 0], commands[row, 1], commands[row, 2]))
-        refused = objection != Objection.NONE and objection != Objection.HIDDEN_EDGE
+        refused = objection not in (Objection.NONE.value, Objection.HIDDEN_EDGE.value, Objection.PASSING.value)
         history.cut_short = refused and speed_of(last_command(history)) == 0

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from crowdnav_occ.control.status import Objection
 from crowdnav_occ.evaluation.csv_files import Trajectories
 from crowdnav_occ.evaluation.custom_controller import CustomController
 from crowdnav_occ.evaluation.metrics import RESULT, Meter
@@ -102,7 +103,7 @@ def run_episodes(
             if trajectories:
                 trajectories.add(world, playing, guarded)
             ended = world.step(commands)
-            meter.add(world, guarded)
+            meter.add(world, guarded, trial.fleet.planner.verdicts["objection"] == Objection.PASSING)
             for row in ended[job[ended] >= 0]:
                 results[job[row]] = meter.result(world, row)
                 if trajectories:

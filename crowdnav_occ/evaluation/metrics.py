@@ -4,8 +4,10 @@ import math
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
 
+from crowdnav_occ.evaluation.manners import FAULTS, FIGURES, MannersMeter
 from crowdnav_occ.geometry import length, rotate
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.records import Record, dtype_of
@@ -22,6 +24,8 @@ RESULT = np.dtype(
         ("intrusion", "f8"),  # share of steps spent where somebody is about to walk
         ("jerk", "f8"),  # root mean square, m/s^3
         ("guarded", "f8"),  # share of commands that the guard changed
+        ("slowed", "f8"),  # and that it slowed, to pass somebody
+        *((name, "f8") for name in (*FAULTS, *FIGURES)),
     ]
 )
 _TRAIL = 64  # scans: more than those steps take at 40 Hz
@@ -33,6 +37,7 @@ class _Tally(Record):
     intrusions: float
     jerk: float  # the sum of its squares
     guarded: float
+    slowed: float
     vx: float  # the last velocity and acceleration, in the world frame
     vy: float
     ax: float
@@ -78,20 +83,33 @@ class Meter:
 
     def __init__(self, robots: int) -> None:
         self._tallies = np.zeros(robots, dtype_of(_Tally))
+        self._manners = MannersMeter(robots)
 
     def reset(self, rows: Any = slice(None)) -> None:
         self._tallies[rows] = 0
+        self._manners.reset(rows)
 
-    def add(self, world: World, guarded: np.ndarray) -> None:
-        """Call after each step, with the rows whose command the guard changed."""
+    def add(self, world: World, guarded: np.ndarray, slowed: ArrayLike = False) -> None:
+        """Call after each step, with the rows whose command the guard changed, and slowed to pass somebody."""
+        self._tallies["slowed"] += slowed
+        self._manners.add(world)
         _add(self._tallies, world.episodes, world.bases, world.people, guarded)
 
     def result(self, world: World, row: int) -> tuple:
         """The values of a `RESULT`."""
         tally, episode = self._tallies[row], world.episodes[row]
-        intrusion, jerk, guarded = (tally[name] / tally["steps"] for name in ("intrusions", "jerk", "guarded"))
+        intrusion, jerk, *guarded = (
+            tally[name] / tally["steps"] for name in ("intrusions", "jerk", "guarded", "slowed")
+        )
         facts = world.seeds[row], episode["outcome"], episode["time"], episode["path_length"]
-        return (*facts, _FAR - tally["closeness"], intrusion, math.sqrt(jerk), guarded)
+        return (
+            *facts,
+            _FAR - tally["closeness"],
+            intrusion,
+            math.sqrt(jerk),
+            *guarded,
+            *self._manners.result(world, row),
+        )
 
 
 def rate(events: np.ndarray) -> tuple[float, float, float]:
@@ -100,19 +118,30 @@ def rate(events: np.ndarray) -> tuple[float, float, float]:
     return 100 * float(events.mean()), 100 * float(low), 100 * float(high)
 
 
+def is_clean(results: np.ndarray) -> np.ndarray:
+    return (results["outcome"] == Outcome.SUCCESS) & (sum(results[name] for name in FAULTS) == 0)
+
+
 def summarise(results: np.ndarray) -> dict[str, Any]:
-    """Rates over all episodes; time, path, clearance and jerk over the successful ones."""
+    """Rates over all episodes; means over the successful ones."""
     outcome = results["outcome"]
     reached = results[outcome == Outcome.SUCCESS]
-    means = ("time", "path_length", "clearance", "jerk")
+    means = ("time", "path_length", "clearance", "jerk", "slowness", "detour", "turning", "imposed")
+    met = results["met"].sum()
     return {
         "episodes": len(results),
         "success": rate(outcome == Outcome.SUCCESS),
         "collision": rate(outcome > Outcome.TIMEOUT),
         "at_fault": rate(outcome >= Outcome.DROVE_INTO_PERSON),
         "timeout": rate(outcome == Outcome.TIMEOUT),
+        "clean": rate(is_clean(results)),
+        **{name: 100 * float(results[name].mean()) for name in FAULTS},
+        "kept_right": 100 * float(results["kept_right"].sum() / met) if met else None,
         **{name: float(reached[name].mean()) if len(reached) else None for name in means},
-        **{name: 100 * float(np.average(results[name], weights=results["time"])) for name in ("intrusion", "guarded")},
+        **{
+            name: 100 * float(np.average(results[name], weights=results["time"]))
+            for name in ("intrusion", "guarded", "slowed")
+        },
         "failed": {
             int(row["seed"]): Outcome(row["outcome"]).name.lower() for row in results[outcome != Outcome.SUCCESS]
         },

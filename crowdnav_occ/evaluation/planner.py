@@ -4,10 +4,12 @@ It tries every manoeuvre for a second, followed by each of eight ways to go on, 
 384 sequences.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from crowdnav_occ.control.config import Style
 from crowdnav_occ.control.local_planner import LocalPlanner
 from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, PATHS, trace
 from crowdnav_occ.control.policy.outlook import HELD_FEATURES, describe_manoeuvres
@@ -53,6 +55,8 @@ def _score(
 
 class SamplingPlanner:
     """A `Scorer`."""
+
+    styles: Sequence[Style] = ("agile",)
 
     def __init__(self, robots: int) -> None:
         self.weights, self.trained_range = np.array(WEIGHTS), TrainedRange()

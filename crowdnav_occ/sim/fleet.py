@@ -45,6 +45,7 @@ class Fleet:
             self.pipeline.tracker = TrueTracks(world)  # type: ignore[assignment]
         if world.scenario.predictor:
             self.pipeline.predictor = CustomPredictor(world.scenario.predictor, robots)  # type: ignore[assignment]
+        self._set_styles(range(robots))
 
     def decide(self) -> np.ndarray:
         """(robots, 3) commands for the current sweeps. Call this or `plan` once for each step."""
@@ -67,6 +68,11 @@ class Fleet:
         if len(rows):
             self.world.reset(rows, seeds)
             self.pipeline.reset(rows)
+            self._set_styles(rows.tolist())
+
+    def _set_styles(self, rows: Sequence[int]) -> None:
+        for row in rows:
+            self.planner.set_style(row, self.world.setups[row].style, self.world.setups[row].keep)
 
     def _perceive(self) -> None:
         self.pipeline.perceive(self.world.sweeps)

@@ -40,7 +40,9 @@ class Ghosts(Actors):
         own, seen = self.planner, self._task.planner
         own.activities[:] = seen.activities
         _displace(own.states, own.histories, own.goals, seen.states, seen.goals, self.world.bases, self._viewpoints)
-        return Inputs(*self.planner.observe(), self._task.fleet.pipeline.latents)
+        return Inputs(
+            *self.planner.observe(self._task.fleet.pipeline.encoded.hidden), self._task.fleet.pipeline.latents
+        )
 
     def distances(self) -> np.ndarray:
         """From each ghost to its robot."""

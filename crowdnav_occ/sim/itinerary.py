@@ -85,7 +85,7 @@ class Itinerary:
 
     def _send_path(self) -> None:
         if self.leg and self._with_path:
-            self.path = self._odom_from_world.apply(self.leg.path[self._passed :])
+            self.path = self._odom_from_world.apply(self.leg.path[self._passed :]).copy()
             self.path.flags.writeable = False  # a user's controller is handed it
 
 

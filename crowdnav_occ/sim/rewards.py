@@ -7,6 +7,7 @@ import numpy as np
 
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.plugins import Plugin, checked_answer, for_episode, load_plugin
+from crowdnav_occ.sim.conduct import BRUSH_GAP, BRUSH_SPEED
 from crowdnav_occ.sim.state import CROWD_PERIOD, INTRUSION_DISTANCE, INTRUSION_STEPS, Outcome
 from crowdnav_occ.sim.world import World
 
@@ -17,6 +18,11 @@ _PERSON_SPACE, _OBSTACLE_SPACE = 0.28, 0.15  # m
 _CROWDING, _NEAR_MISS, _SCRAPING = 2.0, 8.0, 1.5
 _GUARDED = 0.5  # for each second
 _CHANGE = 0.03
+
+# What a considerate robot pays. For each second:
+_TIME, _BRUSHING, _LOOMING, _IN_THE_WAY = 0.14, 4.0, 0.1, 4.0
+_WRONG_SIDE, _CUTTING_THROUGH, _HOLDING_UP, _SLOWED = 0.5, 2.5, 0.2, 0.25
+_TURNING, _RETREATING, _IMPOSING = 0.07, 0.35, 0.1  # for each rad, and each m
 
 
 class Step(NamedTuple):
@@ -31,17 +37,39 @@ class Step(NamedTuple):
     guarded: np.ndarray  # for a person or an obstacle
     holonomic: np.ndarray  # it can slide, and see where to
     world: World
+    manner: np.ndarray  # records of `control.manner`
+    slowed: np.ndarray  # by the guard, to pass somebody
 
 
 Reward = Callable[[Step], np.ndarray]
 
 
+def _within(gap: np.ndarray, space: float) -> np.ndarray:
+    """From 0 at the edge of a space to 1 at no gap."""
+    return (1 - gap / space).clip(0, 1) ** 2
+
+
+def _ill_manners(step: Step) -> np.ndarray:
+    """The cost of a second. Somebody who has seen the robot and squeezes past it costs nothing while it goes slowly."""
+    conduct, keep = step.world.episodes["conduct"], step.manner["keep"]
+    gap, speed = conduct["passing_gap"], conduct["speed"]
+    brushing = ((BRUSH_GAP + 0.08 - gap) / 0.12).clip(0, 1) * ((speed - BRUSH_SPEED + 0.01) / 0.06).clip(0, 1)
+    rate = _BRUSHING * brushing + (_LOOMING * _within(gap, 1.0) + _CROWDING * _within(gap, 0.15)) * speed
+    rate += _IN_THE_WAY * _within(conduct["unaware_gap"], _PERSON_SPACE) ** 2
+    rate += _WRONG_SIDE * (conduct["keeping_left"] * (keep > 0) + conduct["keeping_right"] * (keep < 0))
+    rate += _CUTTING_THROUGH * _within(conduct["party_gap"], 0.6) + _SLOWED * step.slowed
+    rate += _HOLDING_UP * conduct["holding_up"] + _IMPOSING * conduct["imposing"]
+    return rate + _TURNING * np.abs(step.world.bases["wz"]) + _RETREATING * (-step.progress / step.period).clip(0)
+
+
 def lost_time(step: Step) -> np.ndarray:
-    """Zero for driving straight at top speed; costs for delay, closeness, needing the guard, dithering and contact."""
-    lost = (step.period - step.progress / step.world.limits["max_speed"]) * _LOST_SECOND[step.holonomic.astype(int)]
-    intrusion = (1 - step.person_gap / _PERSON_SPACE).clip(0, 1) ** 2
-    rate = _CROWDING * intrusion + _NEAR_MISS * intrusion**3 + _GUARDED * step.guarded
-    rate += _SCRAPING * (1 - step.obstacle_gap / _OBSTACLE_SPACE).clip(0, 1) ** 2
+    """Zero for driving straight at top speed; costs for delay, needing the guard, dithering and contact; and for
+    closeness if the robot is agile, or ill manners if it is considerate."""
+    considerate, intrusion = step.manner["scored_so"], _within(step.person_gap, _PERSON_SPACE)
+    price = np.where(considerate, _TIME, _LOST_SECOND[step.holonomic.astype(int)])
+    lost = price * (step.period - step.progress / step.world.limits["max_speed"])
+    rate = np.where(considerate, _ill_manners(step), _CROWDING * intrusion + _NEAR_MISS * intrusion**3)
+    rate += _GUARDED * step.guarded + _SCRAPING * _within(step.obstacle_gap, _OBSTACLE_SPACE)
     contact = _WALKED_INTO * (step.outcome == Outcome.WALKED_INTO) + _AT_FAULT * (step.outcome > Outcome.WALKED_INTO)
     return contact - lost - rate * step.period - _CHANGE * step.change
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdnav_occ.control.local_planner import LocalPlanner
-from crowdnav_occ.control.policy.manoeuvres import MANOEUVRES
+from crowdnav_occ.control.policy.manoeuvres import intents_of
 from crowdnav_occ.control.policy.network import PolicyDesign
 from crowdnav_occ.control.status import Objection
 from crowdnav_occ.plugins import Plugin
@@ -39,9 +39,9 @@ class Actors(ABC):
     def observe(self) -> Inputs: ...
 
     def choose(self, manoeuvres: np.ndarray, scores: np.ndarray | None = None) -> None:
-        """Take indices into `MANOEUVRES`. The guard reads `scores`."""
+        """Take indices of manoeuvres. The guard reads `scores`."""
         aims = self._aims()
-        commands = self.planner.guard(self.planner.steer(MANOEUVRES[manoeuvres]), scores)
+        commands = self.planner.guard(self.planner.steer(intents_of(self.planner.states, manoeuvres)), scores)
         self._commit(commands, np.abs(self._aims() - aims))
 
     def _commit(self, commands: np.ndarray, change: np.ndarray) -> None:
@@ -57,8 +57,9 @@ class Actors(ABC):
         ending = (self.world.episodes[name].copy() for name in ("outcome", "period", "person_gap", "obstacle_gap"))
         objections, holonomic = self.planner.verdicts["objection"], self.planner.states["limits"]["holonomic"]
         guarded = (objections == Objection.OBSTACLE) | (objections == Objection.PERSON)
+        known = before - self._to_go(), self._change, guarded, holonomic, self.world
         rewards = self.reward(
-            Step._make([*ending, before - self._to_go(), self._change, guarded, holonomic, self.world])
+            Step._make([*ending, *known, self.planner.states["manner"], objections == Objection.PASSING])
         )
         return rewards, self.world.episodes["outcome"].copy()
 
@@ -91,7 +92,7 @@ class Task(Actors):
 
     def observe(self) -> Inputs:
         self.fleet.plan()
-        return Inputs(*self.planner.observe(), self.fleet.pipeline.latents)
+        return Inputs(*self.planner.observe(self.fleet.pipeline.encoded.hidden), self.fleet.pipeline.latents)
 
     def drive(self, velocities: np.ndarray) -> None:
         """In place of `choose`: (robots, 3) of vx, vy and wz."""

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import torch
 from pydantic import Field
 
+from crowdnav_occ.control.config import Style
 from crowdnav_occ.control.policy.loading import open_policy, restore_policy
 from crowdnav_occ.control.policy.network import Policy, PolicyDesign, Reencoder
 from crowdnav_occ.errors import InputError
@@ -27,6 +28,7 @@ from crowdnav_occ.training.workers import average_gradients, rank, run_workers, 
 
 _FIRST_TRAINING_SEED = 1 << 32  # evaluation uses the seeds below
 _REPORT_EVERY = 32  # rollouts, also between checkpoints
+_STYLE_DRAWS = 24  # episodes that show which styles a scenario has
 _FREE_ON_RESUME = {"out", "steps", "workers", "device"}
 
 
@@ -45,7 +47,9 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     robots: int = Field(default=512, ge=8, le=65536, description="simulated side by side, over all workers")
     rollout: int = Field(default=16, ge=2, le=1024, description="steps between updates")
     minibatches: int = Field(default=8, ge=1, le=1024)
-    learning_rate: float = Field(default=4e-3, gt=0, description="at the start; it falls linearly to zero")
+    learning_rate: float = Field(default=4e-3, gt=0, description="at the start; it falls linearly")
+    final_share: float = Field(default=0.0, ge=0, le=1, description="of the learning rate that is left at the end")
+    average: float = Field(default=0.0, ge=0, le=1, description="last share of the run whose weights are averaged")
     entropy: float = Field(default=0.04, ge=0, description="weight at the start; it falls with the learning rate")
     discount: float = Field(default=0.99, gt=0, lt=1, description="for each 0.25 s")
     trace_decay: float = Field(default=0.7, gt=0, le=1, description="GAE's lambda for each 0.25 s")
@@ -75,16 +79,16 @@ def train(config: PolicyTraining) -> Path | None:
         raise InputError("device cuda: torch finds no GPU")
     if config.robots < config.workers * config.minibatches:
         raise InputError(f"robots: {config.robots} cannot fill {config.minibatches} minibatches in each worker")
-    policy, design = _starting_point(config, checkpoint)
+    design = _starting_point(config, checkpoint)[1]
     if config.ghosts and not design.outlook:
         raise InputError("ghosts need the outlook: without it, they see the walls from where their robots are")
-    encoder, covered, writes = config.models().encoder, _robot_range(config), os.environ.get("RANK", "0") == "0"
+    writes = os.environ.get("RANK", "0") == "0"
     Task(config, 1, 0, config.reward, NavigatorConfig(models=config.models()), design)
     config.out.mkdir(parents=True, exist_ok=True)
     if checkpoint is None or checkpoint["steps"] < config.steps:
         run_workers(_work, config, config.workers)
     elif writes:  # the run may have been killed between its last checkpoint and the export
-        export_policy(policy, design, config.out / "policy.pt", encoder, robot_range=covered, steps=checkpoint["steps"])
+        _export(config, checkpoint)
     return config.out / "policy.pt" if writes else None
 
 
@@ -127,6 +131,28 @@ def _robot_range(config: PolicyTraining) -> dict[str, tuple[float, float]]:
     return {name: (min(r[name][0] for r in ranges), max(r[name][1] for r in ranges)) for name in ROBOT_RANGE}
 
 
+def _styles(config: PolicyTraining, checkpoint: dict[str, Any] | None) -> list[Style]:
+    """Those that the policy will have learned."""
+    drawn: set[Style] = {config.draw(seed).style or "considerate" for seed in range(_STYLE_DRAWS)}
+    earlier = checkpoint["styles"] if checkpoint else config.parent()[1]["styles"] if config.start_from else []
+    return sorted(drawn.union(earlier))
+
+
+def _export(config: PolicyTraining, state: dict[str, Any]) -> None:
+    """Write policy.pt from a checkpoint's state."""
+    weights = state["mean"]["weights"] if state.get("mean") else state["policy"]
+    design, facts = PolicyDesign(**dict(state["design"])), {name: state[name] for name in ("steps", "styles")}
+    policy, path = restore_policy(design, weights), config.out / "policy.pt"
+    export_policy(policy, design, path, config.models().encoder, robot_range=_robot_range(config), **facts)
+
+
+def _averaged(mean: dict[str, Any] | None, policy: Policy) -> dict[str, Any]:
+    """The running mean of the weights, with these added."""
+    weights, count = policy.state_dict(), mean["count"] + 1 if mean else 1
+    earlier = mean["weights"] if mean else weights
+    return {"count": count, "weights": {k: earlier[k].cpu().lerp(v.cpu(), 1 / count) for k, v in weights.items()}}
+
+
 def _work(config: PolicyTraining) -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
@@ -143,20 +169,23 @@ def _work(config: PolicyTraining) -> None:
         task, policy, config.rollout, config.discount, config.retry, seed, config.reward_scale, config.ghosts
     )
     stride = robots * world_size() * config.rollout
-    covered, settings = _robot_range(config), config.model_dump(mode="json")
-    journal = Journal(config.out, settings, done) if rank() == 0 else None
+    facts = {"config": config.model_dump(mode="json"), "design": design.model_dump()}
+    styles, mean = _styles(config, checkpoint), checkpoint.get("mean") if checkpoint else None
+    journal = Journal(config.out, facts["config"], done) if rank() == 0 else None
     for count, steps in enumerate(range(done + stride, config.steps + stride, stride), start=1):
-        figures = _update(policy, optimiser, collector.collect(), config, remaining=1 - (steps - stride) / config.steps)
+        remaining = 1 - (1 - config.final_share) * (steps - stride) / config.steps
+        figures = _update(policy, optimiser, collector.collect(), config, remaining)
         if journal is None:
             continue
         journal.progress.update(stride)
+        if config.average and steps > (1 - config.average) * config.steps:
+            mean = _averaged(mean, policy)
         if count % _REPORT_EVERY == 0 or steps >= config.steps:
             journal.report(steps, figures, collector.tally)
-            state = {"policy": policy.state_dict(), "optimiser": optimiser.state_dict()["state"]}
-            save_checkpoint(
-                config.out / "checkpoint.pt", steps=steps, config=settings, design=design.model_dump(), **state
-            )
-            export_policy(policy, design, config.out / "policy.pt", models.encoder, robot_range=covered, steps=steps)
+            state = {"policy": policy.state_dict(), "optimiser": optimiser.state_dict()["state"], "mean": mean}
+            state |= facts | {"steps": steps, "styles": styles}
+            save_checkpoint(config.out / "checkpoint.pt", **state)
+            _export(config, state)
     if journal:
         journal.close()
 
@@ -164,7 +193,7 @@ def _work(config: PolicyTraining) -> None:
 def _update(
     policy: Policy, optimiser: torch.optim.Optimizer, rollout: ppo.Rollout, config: PolicyTraining, remaining: float
 ) -> dict[str, float]:
-    """One pass over a rollout; `remaining` is the share of the run that is left."""
+    """One pass over a rollout; `remaining` is the share of the learning rate that is left."""
     periods = rollout.discount.log() / torch.tensor(config.discount).log()
     advantage = ppo.advantages(rollout, config.trace_decay**periods)
     optimiser.param_groups[0]["lr"] = config.learning_rate * remaining

@@ -1,5 +1,6 @@
 """Data-parallel training: every worker simulates its own robots, and they average their gradients."""
 
+import atexit
 import os
 import tempfile
 from collections.abc import Callable, Iterable
@@ -38,7 +39,11 @@ def _join(index: int, work: Callable[[Any], None], config: Any, group: dict[str,
 def run_workers(work: Callable[[Any], None], config: Any, workers: int) -> None:
     """Call `work(config)` in each worker. Under torchrun, its processes are the workers."""
     if "RANK" in os.environ:
-        _join(int(os.environ["RANK"]), work, config, {})
+        if not dist.is_initialized():  # torchrun's store serves one group, so the stages of a recipe share it
+            dist.init_process_group("gloo")
+            atexit.register(dist.destroy_process_group)
+        work(config)
+        dist.barrier()  # so that what the first has written is there for a next stage
     elif workers == 1:
         work(config)
     else:

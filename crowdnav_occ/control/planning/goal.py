@@ -3,7 +3,7 @@
 import math
 
 from crowdnav_occ.control.state import RobotState
-from crowdnav_occ.geometry import length
+from crowdnav_occ.geometry import length, rotate
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.records import Record, dtype_of
 
@@ -36,6 +36,12 @@ class GoalState(Record):
 
 
 GOAL, GOAL_STATE = dtype_of(Goal), dtype_of(GoalState)
+
+
+@kernel
+def along(goal: GoalState, x: float, y: float) -> tuple[float, float]:
+    """A vector in the sub-goal's frame."""
+    return rotate(x, y, goal.ahead_x, -goal.ahead_y)
 
 
 @kernel

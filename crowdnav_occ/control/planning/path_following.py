@@ -9,7 +9,8 @@ from crowdnav_occ.geometry import distance_to_segment, length
 from crowdnav_occ.jit import kernel
 
 MAX_PATH_POINTS = 100_000
-_LOOKAHEAD = 2.0  # m
+_LOOKAHEAD, _FAR_LOOKAHEAD = 2.0, 5.0  # m; the second as far as the path stays
+_STRAIGHT = 0.25  # m from a straight line
 _SEARCH = 8.0  # m of path ahead in which a free point is looked for
 _SPACING = 0.1
 _SAME_PATH = 0.5  # m by which its points may have shifted, as they do when the map's frame moves
@@ -27,10 +28,16 @@ class PathFollower:
         self._progress = self._lead = 0.0  # m along the path: of the robot, and of the point that it heads for
         self._paused_at: tuple[float, float] | None = None
         self._position = 0.0, 0.0
+        self._given: object = self  # the last path, if it cannot have changed since
 
     def take(self, path: ArrayLike, x: float, y: float) -> None:
         """Carry on along the same path, or join a new one, with the robot at (x, y)."""
-        points = _checked(path)
+        if path is not self._given or self._paused_at:
+            self._renew(_checked(path), x, y)
+        self._given = path if isinstance(path, np.ndarray) and path.flags.owndata and not path.flags.writeable else self
+        self._paused_at, self._position = None, (x, y)
+
+    def _renew(self, points: np.ndarray, x: float, y: float) -> None:
         same = points.shape == self._points.shape and np.abs(points - self._points).max() < _SAME_PATH
         if same and np.abs(points[0] - (x, y)).max() < _SPACING < np.abs(points[0] - self._points[0]).max():
             same = False  # planned anew from the robot
@@ -40,7 +47,6 @@ class PathFollower:
         if displaced or not same:
             self._progress = _join(self._points, self._along, x, y)
             self._lead = self._progress + _SPACING
-        self._paused_at, self._position = None, (x, y)
 
     def target(self, obstacles: np.ndarray, room: float) -> tuple[float, float, float]:
         """A point to head for that has `room` round it, and the length of path beyond it, which is 0 at the end."""
@@ -112,6 +118,16 @@ def _join(points: np.ndarray, along: np.ndarray, x: float, y: float) -> float:
 
 
 @kernel
+def _is_straight(points: np.ndarray, along: np.ndarray, start: float, end: float) -> bool:
+    (x1, y1), (x2, y2) = _at(points, along, start), _at(points, along, end)
+    for part in range(1, 6):
+        x, y = _at(points, along, start + (end - start) * part / 6)
+        if distance_to_segment(x, y, x1, y1, x2, y2) > _STRAIGHT:
+            return False
+    return length(x2 - x1, y2 - y1) > min(end, along[-1]) - start - _TURNING_BACK
+
+
+@kernel
 def _advance(
     points: np.ndarray,
     along: np.ndarray,
@@ -139,6 +155,10 @@ def _advance(
             break
         if distance >= farthest:
             lead, farthest = progress + step * _SPACING, distance
+    while progress + _LOOKAHEAD - _SPACING < lead < progress + _FAR_LOOKAHEAD and lead < along[-1]:
+        if not _is_straight(points, along, progress, lead + 2 * _SPACING):
+            break
+        lead += 2 * _SPACING
     while lead < min(progress + _SEARCH, along[-1]):  # the planner may not know of an obstacle
         to_x, to_y = _at(points, along, lead)
         if clearance_along(obstacles, to_x, to_y, to_x, to_y) > room:

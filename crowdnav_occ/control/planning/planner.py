@@ -106,12 +106,12 @@ def _choose_activity(
     state, history, goal, scene = robots.states[row], robots.histories[row], robots.goals[row], robots.scenes[row]
     route, progress, tight, look = plans.routes[row], plans.progress[row], plans.tight_places[row], plans.looks[row]
     base, obstacles, margin = seen.sweeps[row, 0], seen.obstacles[row, : seen.maps[row].obstacles], settings.margin
-    may_manoeuvre = settings.manoeuvring and scene.company == 0
+    may_manoeuvre = settings.manoeuvring and scene.company == 0 and not route.queueing
 
     notice_new_goal(progress, route, target, base)
     if settings.routing and history.sent > 0:  # on its first scan the tracker cannot yet tell people from walls
         closely = may_manoeuvre and (progress.stalled or state.stamp < tight.until)
-        update_route(route, obstacles, base, target, goal, state.limits.footprint, margin, closely, points[0])
+        update_route(route, obstacles, base, target, goal, state, scene, margin, closely, points[0])
     else:
         route.goal_x, route.goal_y = target.x, target.y
     state.squeezing = route.squeezing
@@ -146,6 +146,7 @@ def plan_all(
     plans: Plans,
     seen: Evidence,
     limits: np.ndarray,
+    manners: np.ndarray,
     velocities: np.ndarray,
     forecasts: np.ndarray,
     targets: np.ndarray,
@@ -159,7 +160,7 @@ def plan_all(
         velocity = velocities[row, 0], velocities[row, 1], velocities[row, 2]
         _keep_time(state, base.stamp)
         _set_limits(state, limits[row], settings, sweeps, beams)
-        state.heading = base.yaw
+        state.heading, state.manner = base.yaw, manners[row]
         ride_out_delay(state, history, velocity)
         learn_deadbands(state, history, velocity)
         _take_goal(goal, targets[row], state, base, settings.tolerance)

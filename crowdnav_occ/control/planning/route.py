@@ -8,10 +8,11 @@ import numpy as np
 from crowdnav_occ.control.clearance import Points, add_point
 from crowdnav_occ.control.planning.goal import Goal, GoalState
 from crowdnav_occ.control.planning.search import CELL, Nodes, find_path
-from crowdnav_occ.footprint import Footprint
-from crowdnav_occ.geometry import distance_to_segment, length, rotate
+from crowdnav_occ.control.scene import Scene
+from crowdnav_occ.control.state import RobotState
+from crowdnav_occ.geometry import crosses, distance_to_segment, length, rotate
 from crowdnav_occ.jit import kernel
-from crowdnav_occ.perception.mapping.beams import FENCE
+from crowdnav_occ.perception.mapping.beams import FENCE, STANDING
 from crowdnav_occ.perception.mapping.obstacles import is_settled, padding_of
 from crowdnav_occ.perception.sensing.sweep import Sweep, to_base
 from crowdnav_occ.records import Record, dtype_of
@@ -24,6 +25,8 @@ _STRAIGHT_GAP = 0.25  # m that a straight line needs to count as clear
 _LOOKAHEAD = 40  # nodes
 _LEAST_LOOKAHEAD = 4
 _LONG_DETOUR = 1.5  # m
+_WORTH_WAITING = 4.0  # m of detour round people who stand
+_PAIR_PADDING, _PAIR_POINTS = 0.2, 8  # m; on the line between two who stand together
 _TRUSTED_WITHIN = 2.5  # m; a second look is for what lies farther off
 
 
@@ -36,6 +39,7 @@ class Route(Record):
     nodes: Nodes  # none when the way is straight
     passed: int
     squeezing: bool  # see `RobotState`
+    queueing: bool  # it leads through somebody, who will probably move
     other: Nodes  # scratch space for the way that squeezes
     barriers: int  # places that looked passable and were not
     barrier_x: Annotated[np.ndarray, "f8", _BARRIERS]
@@ -81,7 +85,7 @@ def gather_lasting(
 @kernel
 def start_afresh(route: Route) -> None:
     route.next_look = route.next_plan = -np.inf
-    route.blocked, route.squeezing, route.barriers = False, False, 0
+    route.blocked, route.squeezing, route.queueing, route.barriers = False, False, False, 0
 
 
 @kernel
@@ -102,21 +106,61 @@ def look_again(route: Route, obstacles: np.ndarray, base: Sweep) -> None:
 
 
 @kernel
+def _parts_a_pair(scene: Scene, goal: GoalState) -> bool:
+    for pair in range(scene.pairs):
+        x1, y1, x2, y2 = scene.pair[pair]
+        if crosses(0.0, 0.0, goal.x, goal.y, x1, y1, x2, y2):
+            return True
+    return False
+
+
+@kernel
+def _add_pairs(points: Points, scene: Scene) -> None:
+    for pair in range(scene.pairs):
+        x1, y1, x2, y2 = scene.pair[pair]
+        for part in range(1, _PAIR_POINTS + 1):
+            share = part / (_PAIR_POINTS + 1)
+            add_point(points, x1 + share * (x2 - x1), y1 + share * (y2 - y1), _PAIR_PADDING)
+
+
+@kernel
+def _without_people(points: Points, obstacles: np.ndarray, base: Sweep) -> bool:
+    """As `gather_lasting`, less whoever stands. Returns whether anybody does."""
+    anybody, points.count = False, 0
+    for index in range(len(obstacles)):
+        obstacle = obstacles[index]
+        if is_settled(obstacle) and not obstacle.stale:
+            anybody |= obstacle.label & STANDING != 0
+            if not obstacle.label & STANDING:
+                x, y = to_base(base, obstacle.x, obstacle.y)
+                add_point(points, x, y, 0.0)
+    return anybody
+
+
+@kernel
 def _plan(
     route: Route,
     obstacles: np.ndarray,
     base: Sweep,
     goal: GoalState,
-    footprint: Footprint,
+    state: RobotState,
+    scene: Scene,
     margin: float,
     points: Points,
 ) -> None:
-    """Posts can have the shape of legs. Whatever has never moved gets a body's room unless that costs a long detour."""
+    """Posts can have the shape of legs. Whatever has never moved gets a body's room unless that costs a long detour.
+
+    A considerate robot goes round people who stand together on the same terms. Rather than go far round anybody, it
+    waits behind them, until the progress checker bars that way.
+    """
+    footprint = state.limits.footprint
     tolerance = goal.tolerance if goal.onward == 0 else max(goal.tolerance, _STRAIGHT_GAP)
     detour = _LONG_DETOUR / 3 if route.squeezing else _LONG_DETOUR
-    route.other, route.blocked, route.squeezing = route.nodes, True, False
+    route.other, route.blocked, route.squeezing, route.queueing = route.nodes, True, False, False
     for squeezing in (False, True):
-        doubtful = gather_lasting(points, obstacles, goal, base, np.inf, squeezing)
+        doubtful = gather_lasting(points, obstacles, goal, base, np.inf, squeezing) or scene.pairs > 0
+        if not squeezing:
+            _add_pairs(points, scene)
         for barrier in range(min(route.barriers, _BARRIERS)):
             x, y = to_base(base, route.barrier_x[barrier], route.barrier_y[barrier])
             add_point(points, x, y, _BARRIER_RADIUS)
@@ -127,6 +171,14 @@ def _plan(
             route.blocked, route.passed = False, 0
         if not doubtful:
             break
+    way = np.inf if route.blocked else CELL * route.nodes.count
+    if state.manner.considerate and route.barriers == 0 and way > length(goal.x, goal.y) + _WORTH_WAITING:
+        nodes = route.other
+        if _without_people(points, obstacles, base) and find_path(
+            nodes, points, base, goal.x, goal.y, footprint, margin, tolerance
+        ):
+            if way > CELL * nodes.count + _WORTH_WAITING:
+                route.nodes, route.queueing, route.blocked, route.passed = nodes, True, False, 0
 
 
 @kernel
@@ -136,7 +188,8 @@ def update_route(
     base: Sweep,
     target: Goal,
     goal: GoalState,
-    footprint: Footprint,
+    state: RobotState,
+    scene: Scene,
     margin: float,
     closely: bool,
     points: Points,
@@ -148,12 +201,17 @@ def update_route(
     if base.stamp < route.next_look:
         return
     route.next_look = base.stamp + _LOOK_PERIOD
-    room = footprint.circumscribed + max(_STRAIGHT_GAP, margin)
-    if not (closely or route.barriers) and clearance_along(obstacles, base.x, base.y, target.x, target.y) > room:
-        route.nodes.count, route.blocked, route.squeezing, route.next_plan = 0, False, False, -np.inf
+    room, plain = state.limits.radius + max(_STRAIGHT_GAP, margin), not (closely or route.barriers)
+    if (
+        plain
+        and not _parts_a_pair(scene, goal)
+        and clearance_along(obstacles, base.x, base.y, target.x, target.y) > room
+    ):
+        route.nodes.count, route.next_plan = 0, -np.inf
+        route.blocked = route.squeezing = route.queueing = False
     elif base.stamp >= route.next_plan or (closely and not route.blocked):
         route.next_plan = base.stamp + _PLAN_PERIOD
-        _plan(route, obstacles, base, goal, footprint, margin, points)
+        _plan(route, obstacles, base, goal, state, scene, margin, points)
 
 
 @kernel

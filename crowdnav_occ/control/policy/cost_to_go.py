@@ -19,7 +19,7 @@ from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.geometry import length, rotate
 from crowdnav_occ.jit import finite_kernel
 from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD
-from crowdnav_occ.records import Record, dtype_of, unsigned_range
+from crowdnav_occ.records import Record, unsigned_range
 
 _STEPS = FUTURE_STEPS - 1
 _CENTRE = _STEPS + 1
@@ -36,8 +36,6 @@ class Fields(Record):
     caught: _Field
     scratch: _Field
 
-
-FIELDS = dtype_of(Fields)
 
 # The steps of each manoeuvre at which the fields are read.
 ESCAPE_STEPS = (2, 4, 6)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdnav_occ.control.batch import Robots
-from crowdnav_occ.control.planning.goal import GoalState
+from crowdnav_occ.control.planning.goal import GoalState, along
 from crowdnav_occ.control.policy.manoeuvres import COUNT
-from crowdnav_occ.control.policy.outlook import OUTLOOK_FEATURES, along, describe_outlook, last_aim
+from crowdnav_occ.control.policy.outlook import OUTLOOK_FEATURES, describe_outlook, last_aim
 from crowdnav_occ.control.policy.trained_range import ACCELERATION, DELAY, RADIUS, SPEED, TURN_ACCELERATION, TURN_RATE
 from crowdnav_occ.control.scene import Scene
 from crowdnav_occ.control.state import CommandHistory, RobotState
@@ -19,7 +19,7 @@ from crowdnav_occ.geometry import clamp, length, rotate
 from crowdnav_occ.jit import finite_kernel, kernel
 from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
-ROBOT_FEATURES = 20
+ROBOT_FEATURES = 22
 PEOPLE = 8
 # A person's columns. From _VELOCITIES on come x and y of their mean velocity up to each of _FORECAST_STEPS.
 _PRESENT, _REACH, _HIDDEN, _SIGMA, _NOVELTY, _CLOSENESS, _X, _Y, _VELOCITIES = range(9)
@@ -82,6 +82,8 @@ def _describe_robot(
             10 * _known(bounds, DELAY, limits.command_delay) - 1,
             10 * min(max(state.since_decision, 0.1), 0.25) - 1.75,
             state.field_of_view / math.pi - 2,
+            1.0 * state.manner.scored_so,
+            state.manner.keep,
         )
     ):
         out[index] = value
@@ -111,18 +113,18 @@ def _describe_people(
 def describe_all(
     robots: Robots,
     forecasts: np.ndarray,
+    hidden: np.ndarray,
     bounds: np.ndarray,
-    paths: np.ndarray,
-    fields: np.ndarray,
+    workspace: np.ndarray,
     robot: np.ndarray,
     people: np.ndarray,
     outlook: np.ndarray,
 ) -> None:
-    """Fill an `Observation`. `bounds` is `TrainedRange`'s; `paths` and `fields` are scratch space."""
+    """Fill an `Observation`. `bounds` is `TrainedRange`'s."""
     for row in range(len(robot)):
         state, history, goal, scene = robots.states[row], robots.histories[row], robots.goals[row], robots.scenes[row]
         if state.due:
             _describe_robot(robot[row], state, history, goal, bounds)
             _describe_people(people[row], state, goal, scene, forecasts[row], _radius(state, bounds))
             if outlook.size:
-                describe_outlook(outlook[row], state, history, goal, scene, paths[0], fields[0])
+                describe_outlook(outlook[row], state, history, goal, scene, hidden[row], workspace[0])

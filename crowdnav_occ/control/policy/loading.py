@@ -1,6 +1,7 @@
 """Opens a policy file of any format as today's network."""
 
 import warnings
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -28,14 +29,15 @@ def open_policy(model: Path | None, encoder: str) -> tuple[Policy, dict[str, Any
     required = {"sample_period": SAMPLE_PERIOD, "occupancy_encoder": encoder}
     stored, header = load_model("policy", model, **required)
     source = f"policy model {model_path('policy', model)}"
-    if header.get("sizes") not in [INPUT_SIZES | {"outlook": rows + 1} for rows in range(INPUT_SIZES["outlook"])]:
+    fewer = product(*(range(1, INPUT_SIZES[name] + 1) for name in ("robot", "outlook")))
+    if not any(header.get("sizes") == INPUT_SIZES | {"robot": robot, "outlook": rows} for robot, rows in fewer):
         raise InputError(f"{source}: its sizes are {header.get('sizes')}, but {INPUT_SIZES} are on offer")
     try:
         design, weights = upgrade_policy(header["format_version"], header["design"], stored.state_dict())
         policy = restore_policy(design, weights)
     except (KeyError, RuntimeError, InputError):
         raise InputError(f"{source}: its layers are not those of a policy that `train policy` wrote") from None
-    return policy, header | {"design": design.model_dump(), "sizes": INPUT_SIZES}
+    return policy, {"styles": ["agile"]} | header | {"design": design.model_dump(), "sizes": INPUT_SIZES}
 
 
 def load_policy(model: Path | None, encoder: str) -> tuple[Any, dict[str, Any]]:

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from crowdnav_occ.config import Config
 from crowdnav_occ.control.policy.features import PERSON_FEATURES, ROBOT_FEATURES
 from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES
-from crowdnav_occ.control.policy.outlook import OUTLOOK_FEATURES
-from crowdnav_occ.control.policy.prior import PRIOR
+from crowdnav_occ.control.policy.outlook import MANNERS, OUTLOOK_FEATURES
+from crowdnav_occ.control.policy.prior import MANNERS_PRIOR, PRIOR
 from crowdnav_occ.perception.mapping.encoder import LATENT_SIZE, GridEncoder, grid_decoder
 from crowdnav_occ.perception.mapping.grids import CELLS
 
@@ -116,9 +116,9 @@ class Policy(nn.Module):
         reading = *_dense(2 * hidden + features + units, 2 * hidden), *_dense(2 * hidden, hidden)
         self.critic_head = nn.Sequential(*reading, correction := nn.Linear(hidden, 1, bias=False))
         self.splits = [COUNT, features, units, units]
-        self.prior = nn.Parameter(
-            torch.tensor([*PRIOR.values(), *[0.0] * (features - len(PRIOR))]), requires_grad=False
-        )
+        self.prior = nn.Parameter(torch.zeros(features), requires_grad=False)
+        for first, weights in ((0, PRIOR), (MANNERS, MANNERS_PRIOR)):
+            self.prior[first : first + len(weights)] = torch.tensor([*weights.values()])
         self.basis = _smooth_basis()
         with torch.no_grad():
             self.actor.weight.mul_(0.05)

@@ -7,15 +7,25 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.control.planning.goal import GoalState
+from crowdnav_occ.control.planning.goal import GoalState, along
 from crowdnav_occ.control.policy.cost_to_go import COST_FEATURES, Fields, describe_costs
-from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, STRAIGHT_ON, Paths, trace
+from crowdnav_occ.control.policy.hidden_people import Nearby, describe_hidden, spread
+from crowdnav_occ.control.policy.manners import (
+    DETOUR_MANNERS,
+    DETOUR_SPANS,
+    HELD_MANNERS,
+    HELD_SPANS,
+    describe_manners,
+    describe_poise,
+)
+from crowdnav_occ.control.policy.manoeuvres import COUNT, STRAIGHT_ON, Paths, closest, gap_at_step, manoeuvre, trace
 from crowdnav_occ.control.scene import Scene
 from crowdnav_occ.control.state import CommandHistory, RobotState
-from crowdnav_occ.footprint import Envelope, envelope_of, gap_to_envelope
+from crowdnav_occ.footprint import envelope_of
 from crowdnav_occ.geometry import length, rotate
-from crowdnav_occ.jit import finite_inline_kernel, finite_kernel
+from crowdnav_occ.jit import finite_kernel
 from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD
+from crowdnav_occ.records import Record, dtype_of
 
 # Of the manoeuvre held throughout. The spans give, for each step, the row that keeps its closeness.
 _PEOPLE_SPANS = np.array((0, 1, 2, 2, 3, 3, 4, 4, 4, 5, 5, 5))
@@ -34,7 +44,15 @@ _COMPANY = _DETOUR + _DETOUR_FEATURES
 _COMPANY_STEPS = (6, 12, 18)
 _COMPANY_RANGE = 3.0  # m
 
-OUTLOOK_FEATURES = _COMPANY + len(_COMPANY_STEPS)
+# Zero for an agile robot.
+MANNERS = _COMPANY + len(_COMPANY_STEPS)
+_DETOUR_MANNERS = MANNERS + HELD_MANNERS
+_POISE = _DETOUR_MANNERS + DETOUR_MANNERS
+
+# Two each for the held manoeuvre's first second, its next, and the detour's next.
+HIDDEN = _POISE + 2
+
+OUTLOOK_FEATURES = HIDDEN + 6
 OBSTACLE_HORIZON = len(_OBSTACLE_SPANS) * SAMPLE_PERIOD
 OBSTACLE_GAP = 0.9  # m beyond which an obstacle does not show
 _SIGMA_FLOOR = 0.06  # m
@@ -42,30 +60,19 @@ _SIGMAS = 4.0  # of gap, beyond which a person does not show
 _f = np.float32  # keeps the loops over manoeuvres eight wide
 
 
-@finite_kernel
-def along(goal: GoalState, x: float, y: float) -> tuple[float, float]:
-    return rotate(x, y, goal.ahead_x, -goal.ahead_y)
+class Workspace(Record):
+    paths: Paths
+    fields: Fields
+    nearby: Nearby
+
+
+WORKSPACE = dtype_of(Workspace)
 
 
 @finite_kernel
 def last_aim(state: RobotState, history: CommandHistory, goal: GoalState) -> tuple[float, float]:
     x, y = rotate(history.aim_x, history.aim_y, math.cos(state.heading), -math.sin(state.heading))
     return along(goal, x, y)
-
-
-@finite_inline_kernel
-def _closest(x1: np.float32, y1: np.float32, x2: np.float32, y2: np.float32) -> tuple[np.float32, np.float32]:
-    """The shortest value of a vector that changes evenly from one to another."""
-    dx, dy = x2 - x1, y2 - y1
-    share = min(max(-(x1 * dx + y1 * dy) / (dx * dx + dy * dy + _f(1e-9)), _f(0)), _f(1))
-    return x1 + share * dx, y1 + share * dy
-
-
-@finite_inline_kernel
-def _gap(envelope: Envelope, paths: Paths, step: int, k: int, x: np.float32, y: np.float32) -> np.float32:
-    """From the body, as a manoeuvre has turned it by a step, to a point at (x, y) from its centre."""
-    cos, sin = paths.heading_cos[step, k], paths.heading_sin[step, k]
-    return gap_to_envelope(envelope, cos * x + sin * y, cos * y - sin * x)
 
 
 @finite_kernel
@@ -90,9 +97,11 @@ def _people_outlook(
                 continue
             for k in range(COUNT):
                 before_x, before_y = x1 - paths.x[step, k], y1 - paths.y[step, k]
-                x, y = _closest(before_x, before_y, x2 - paths.x[step + 1, k], y2 - paths.y[step + 1, k])
+                x, y = closest(before_x, before_y, x2 - paths.x[step + 1, k], y2 - paths.y[step + 1, k])
                 gap = (
-                    np.sqrt(x * x + y * y) - reach if round_body else _gap(envelope, paths, step + 1, k, x, y) - radius
+                    np.sqrt(x * x + y * y) - reach
+                    if round_body
+                    else gap_at_step(envelope, paths, step + 1, k, x, y) - radius
                 )
                 gap += paths.over[step, k]
                 risk = min(max(_f(1) - gap / (_f(_SIGMAS) * scale), _f(0)), _f(1.5)) ** 3
@@ -125,8 +134,8 @@ def _obstacle_outlook(
                 continue
             for k in range(COUNT):
                 before_x, before_y = x - paths.x[step, k], y - paths.y[step, k]
-                dx, dy = _closest(before_x, before_y, x - paths.x[step + 1, k], y - paths.y[step + 1, k])
-                nearness = dx * dx + dy * dy if round_body else _gap(envelope, paths, step + 1, k, dx, dy)
+                dx, dy = closest(before_x, before_y, x - paths.x[step + 1, k], y - paths.y[step + 1, k])
+                nearness = dx * dx + dy * dy if round_body else gap_at_step(envelope, paths, step + 1, k, dx, dy)
                 paths.worst[k] = min(paths.worst[k], nearness)
         span = out[spans[step - first]]
         for k in range(COUNT):
@@ -154,9 +163,8 @@ def describe_manoeuvres(
     _progress(out[_LATE_PROGRESS], state, goal, paths, 8)
     aim_x, aim_y = last_aim(state, history, goal)
     for k in range(COUNT):
-        intent = MANOEUVRES[k]
-        out[_CHANGE, k] = length(intent.share * intent.cos - aim_x, intent.share * intent.sin - aim_y)
-        out[_SHARE, k] = intent.share
+        cos, sin, share = manoeuvre(state, k)
+        out[_CHANGE, k], out[_SHARE, k] = length(share * cos - aim_x, share * sin - aim_y), share
 
 
 @finite_kernel
@@ -183,17 +191,27 @@ def describe_outlook(
     history: CommandHistory,
     goal: GoalState,
     scene: Scene,
-    paths: Paths,
-    fields: Fields,
+    hidden: np.ndarray,
+    workspace: Workspace,
 ) -> None:
-    """Fill (OUTLOOK_FEATURES, manoeuvres). `paths` and `fields` are scratch space."""
+    """Fill (OUTLOOK_FEATURES, manoeuvres). `hidden` is the robot's `Occupancy.hidden`."""
+    paths, fields, nearby = workspace.paths, workspace.fields, workspace.nearby
     trace(paths, state, goal, FUTURE_STEPS, STRAIGHT_ON)
     describe_manoeuvres(out, state, history, goal, scene, paths)
     describe_costs(out[HELD_FEATURES:], state, goal, scene, paths, fields)
     _describe_company(out[_COMPANY:], scene, paths)
+    spread(nearby, hidden)
+    describe_hidden(out[HIDDEN:], nearby, paths, 0)
+    describe_hidden(out[HIDDEN + 2 :], nearby, paths, 1)
+    if state.manner.scored_so:
+        describe_manners(out[MANNERS:], state, goal, scene, paths, HELD_SPANS)
+        describe_poise(out[_POISE:], state, paths)
 
     trace(paths, state, goal, _DETOUR_STEPS, STRAIGHT_ON)
     detour = out[_DETOUR:]
     _people_outlook(detour, state, scene, paths, _DETOUR_STEPS, _DETOUR_PEOPLE_SPANS, _DETOUR_CROWDING)
     _obstacle_outlook(detour, state, scene, paths, _DETOUR_STEPS, _DETOUR_OBSTACLE_SPANS)
     _progress(detour[_DETOUR_PROGRESS], state, goal, paths, FUTURE_STEPS)
+    describe_hidden(out[HIDDEN + 4 :], nearby, paths, 1)
+    if state.manner.scored_so:
+        describe_manners(out[_DETOUR_MANNERS:], state, goal, scene, paths, DETOUR_SPANS)

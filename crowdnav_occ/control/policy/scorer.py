@@ -21,6 +21,7 @@ class PolicyScorer:
     def __init__(self, encoder: str, robots: int = 1, model: Path | None = None) -> None:
         self.network, self.header = load_policy(model, encoder)
         self.trained_range = TrainedRange(self.header["robot_range"])
+        self.styles = self.header["styles"]
         self.hidden = np.zeros((robots, self.header["design"]["hidden"]), np.float32)
         self.scores = np.zeros((robots, COUNT), np.float32)
         self.attention = np.zeros((robots, PEOPLE), np.float32)
@@ -31,7 +32,7 @@ class PolicyScorer:
     def score(self, planner: LocalPlanner, occupancy: Occupancy) -> np.ndarray:
         due = planner.states["due"]
         if due.any():
-            inputs = map(torch.from_numpy, (*planner.observe(), occupancy.latents, self.hidden))
+            inputs = map(torch.from_numpy, (*planner.observe(occupancy.hidden), occupancy.latents, self.hidden))
             with inference():
                 logits, hidden, attention = self.network.act(*inputs)
             for kept, new in ((self.scores, logits), (self.hidden, hidden), (self.attention, attention)):

@@ -13,10 +13,11 @@ from crowdnav_occ.control.batch import Evidence, Robots
 from crowdnav_occ.control.clearance import POINTS, Points, fit_padding, least_gap, nearest_point
 from crowdnav_occ.control.motion import AT_REST, STOP, command_for, edge_speed, ramped, speed_of
 from crowdnav_occ.control.planning.goal import GoalState
-from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES
+from crowdnav_occ.control.policy.manoeuvres import COUNT, manoeuvre
 from crowdnav_occ.control.safety.braking import CREEP, REACTION, ROLLOUT, Rollout, pose_at, roll_out, stopping_distance
 from crowdnav_occ.control.safety.hidden_edges import speed_past_edges
 from crowdnav_occ.control.safety.obstacles import PROBE, first_contact, gains_room, gather_hazards
+from crowdnav_occ.control.safety.passing import speed_past_people
 from crowdnav_occ.control.safety.people import SIGMAS, driven_into, gap_to_people, neared
 from crowdnav_occ.control.safety.unseen import OUTLINE, Outline, sample_outline, sight_along, sight_from
 from crowdnav_occ.control.scene import CLUTTER, MOVER, STILL, Scene
@@ -36,8 +37,10 @@ _SLOWER = (0.0, 0.25, 0.5, 0.75)
 _WALL_NOISE = 0.01  # m; the halo stops short of the nearest wall, whose inside is never seen
 _EVERY_TRACK = CLUTTER | STILL | MOVER
 _FOLLOWER_GAP = 0.25  # m; it does not slow for an edge if somebody would then come this close
+_ESCAPE_GAP = 0.05  # m; nor to pass somebody, if only its speed keeps this much between them
 
 Finding = tuple[int, float, float]  # an `Objection`, and where its cause is
+_NO_FINDING = Objection.NONE.value, 0.0, 0.0
 
 
 class _Case(NamedTuple):
@@ -57,18 +60,19 @@ class _Case(NamedTuple):
     # It follows an exact manoeuvre, so it may be slowed but not steered. That was planned round the padded returns
     # of whoever stands, so at a creep they are judged by those alone: they may as well be posts.
     on_rails: bool
+    slow_for_edges: bool
 
 
 class Guard:
-    def __init__(self, margin: float) -> None:
-        self._margin = margin
+    def __init__(self, margin: float, slow_for_edges: bool = True) -> None:
+        self._settings = margin, slow_for_edges
         self._scratch = np.zeros(1, POINTS), np.zeros(1, OUTLINE), np.zeros(1, ROLLOUT)
 
     def check(
         self, robots: Robots, seen: Evidence, wanted: np.ndarray, scores: np.ndarray, on_rails: np.ndarray
     ) -> np.ndarray:
         """(robots, 3) safe commands; it fills in the verdicts. `scores` rank the manoeuvres for a replacement."""
-        return _check_all(robots, seen, wanted, scores, on_rails, self._margin, *self._scratch)
+        return _check_all(robots, seen, wanted, scores, on_rails, *self._settings, *self._scratch)
 
 
 @kernel
@@ -112,6 +116,12 @@ def _is_safe(case: _Case, command: Velocity) -> bool:
 
 
 @kernel
+def _command_of(case: _Case, k: int) -> Velocity:
+    cos, sin, share = manoeuvre(case.state, k)
+    return command_for(case.state, case.history, case.goal, cos, sin, share)
+
+
+@kernel
 def _slowed(case: _Case, command: Velocity, share: float, same_arc: bool) -> Velocity:
     turn = share * command[2] if same_arc else command[2]
     return ramped(case.state, case.history, (share * command[0], share * command[1], turn))
@@ -121,13 +131,26 @@ def _slowed(case: _Case, command: Velocity, share: float, same_arc: bool) -> Vel
 def _slow_for_edges(case: _Case, command: Velocity) -> tuple[Velocity, Finding]:
     state, scene = case.state, case.scene
     cap, x, y = speed_past_edges(state, case.sweeps, case.beams, state.yaw + math.atan2(command[1], command[0]))
-    if speed_of(command) > cap:
+    if speed_of(command) > cap and case.slow_for_edges:
         slowed = _slowed(case, command, cap / speed_of(command), case.on_rails)
         # Somebody who is seen counts for more than somebody who might be there.
         unslowed_gap = gap_to_people(scene, state, command, case.rollout)
         if gap_to_people(scene, state, slowed, case.rollout) >= min(unslowed_gap, _FOLLOWER_GAP):
             return slowed, (Objection.HIDDEN_EDGE.value, x, y)
-    return command, (Objection.NONE.value, 0.0, 0.0)
+    return command, _NO_FINDING
+
+
+@kernel
+def _slow_for_people(case: _Case, command: Velocity, otherwise: Finding) -> tuple[Velocity, Finding]:
+    state, scene = case.state, case.scene
+    if state.manner.considerate:
+        cap, x, y = speed_past_people(scene, state, command)
+        if speed_of(command) > cap:
+            slowed = _slowed(case, command, cap / speed_of(command), case.on_rails)
+            slowed_gap = gap_to_people(scene, state, slowed, case.rollout)
+            if not slowed_gap < _ESCAPE_GAP < gap_to_people(scene, state, command, case.rollout):
+                return slowed, (Objection.PASSING.value, x, y)
+    return command, otherwise
 
 
 @kernel
@@ -139,8 +162,7 @@ def _nearest_safe(case: _Case, command: Velocity, objection: int, scores: np.nda
     slowings = 0 if objection == Objection.PERSON and not case.on_rails else 2 * (len(_SLOWER) + 1)
     for option in range(COUNT if case.on_rails else 0, COUNT + slowings):
         if option < COUNT:
-            intent = MANOEUVRES[option]
-            other = command_for(case.state, case.history, case.goal, intent.cos, intent.sin, intent.share)
+            other = _slow_for_people(case, _command_of(case, option), _NO_FINDING)[0]
             cost = _PREFERENCE * (top_score - scores[option])
         else:
             step, same_arc = divmod(option - COUNT, 2)
@@ -159,8 +181,9 @@ def _way_out(case: _Case, scores: np.ndarray) -> int:
     """The best-scored moving manoeuvre whose direction is open for a short way, or -1."""
     state, footprint, best = case.state, case.state.limits.footprint, -1
     for k in range(COUNT):
-        if MANOEUVRES[k].share > 0 and (best < 0 or scores[k] > scores[best]):
-            dx, dy = rotate(case.goal.ahead_x, case.goal.ahead_y, MANOEUVRES[k].cos, MANOEUVRES[k].sin)
+        cos, sin, share = manoeuvre(state, k)
+        if share > 0 and (best < 0 or scores[k] > scores[best]):
+            dx, dy = rotate(case.goal.ahead_x, case.goal.ahead_y, cos, sin)
             yaw = math.atan2(dy, dx)
             start, end = (state.x, state.y, yaw), (state.x + PROBE * dx, state.y + PROBE * dy, yaw)
             middle = state.x + PROBE / 3 * dx, state.y + PROBE / 3 * dy, yaw
@@ -181,8 +204,7 @@ def _get_moving(case: _Case, scores: np.ndarray, otherwise: Velocity) -> Velocit
     way = _way_out(case, scores)
     if way < 0:
         return otherwise
-    intent = MANOEUVRES[way]
-    command = command_for(case.state, case.history, case.goal, intent.cos, intent.sin, intent.share)
+    command = _command_of(case, way)
     for option in (command, (0.0, 0.0, command[2])):
         if _is_safe(case, option):
             return option
@@ -193,6 +215,7 @@ def _get_moving(case: _Case, scores: np.ndarray, otherwise: Velocity) -> Velocit
 def _guard(case: _Case, wanted: Velocity, scores: np.ndarray) -> tuple[Velocity, Finding]:
     state, footprint = case.state, case.state.limits.footprint
     command, slowing = _slow_for_edges(case, wanted)
+    command, slowing = _slow_for_people(case, command, slowing)
     finding = _examine(case, command)
     objection = finding[0]
     if objection == Objection.NONE:
@@ -218,6 +241,7 @@ def _check_all(
     scores: np.ndarray,
     on_rails: np.ndarray,
     margin: float,
+    slow_for_edges: bool,
     points: np.ndarray,
     outlines: np.ndarray,
     rollouts: np.ndarray,
@@ -232,7 +256,7 @@ def _check_all(
         needed = min(margin, least_gap(points[0], footprint, (state.x, state.y, state.yaw)) - 1e-6)
         sample_outline(outlines[0], footprint, min(max(needed - _WALL_NOISE, 0.0), HALO))
         robot = state, robots.histories[row], robots.goals[row], robots.scenes[row], seen.free_space[row]
-        case = _Case(*robot, sweeps, beams, points[0], outlines[0], rollouts[0], needed, on_rails[row])
+        case = _Case(*robot, sweeps, beams, points[0], outlines[0], rollouts[0], needed, on_rails[row], slow_for_edges)
         command, (verdict.objection, x, y) = _guard(case, (wanted[row, 0], wanted[row, 1], wanted[row, 2]), scores[row])
         verdict.cause_x, verdict.cause_y = to_odometry(sweeps[0], x, y)
         commands[row, 0], commands[row, 1], commands[row, 2] = command

@@ -29,7 +29,7 @@ def person_at(scene: Scene, slot: int, time: float) -> tuple[float, float, float
 
 
 @kernel
-def _gap(footprint: Footprint, pose: Pose, x: float, y: float) -> float:
+def gap_from_pose(footprint: Footprint, pose: Pose, x: float, y: float) -> float:
     ahead, side = rotate(x - pose[0], y - pose[1], math.cos(pose[2]), -math.sin(pose[2]))
     return gap_to_footprint(footprint, ahead, side)
 
@@ -43,8 +43,11 @@ def neared(
         x, y, sigma = person_at(scene, slot, time)
         reach = scene.track_radius[slot] + sigmas * sigma
         if scene.track_kind[slot] & kinds and length(x - pose[0], y - pose[1]) < footprint.circumscribed + reach:
-            gap = _gap(footprint, pose, x, y)
-            if gap < reach and gap - _gap(footprint, moved(pose, velocity, _INSTANT), x, y) > AT_REST * _INSTANT:
+            gap = gap_from_pose(footprint, pose, x, y)
+            if (
+                gap < reach
+                and gap - gap_from_pose(footprint, moved(pose, velocity, _INSTANT), x, y) > AT_REST * _INSTANT
+            ):
                 return slot
     return -1
 
@@ -77,5 +80,5 @@ def gap_to_people(scene: Scene, state: RobotState, command: Velocity, rollout: R
         pose = pose_at(rollout, min(tick, rollout.ticks - 1))
         for slot in range(scene.tracks):
             x, y, _ = person_at(scene, slot, tick * TICK)
-            gap = min(gap, _gap(state.limits.footprint, pose, x, y) - scene.track_radius[slot])
+            gap = min(gap, gap_from_pose(state.limits.footprint, pose, x, y) - scene.track_radius[slot])
     return gap

@@ -1,0 +1,49 @@
+"""The guard's rule for a considerate robot: it is down to a passing speed before it comes near anybody."""
+
+import math
+
+from crowdnav_occ.control.manner import BERTH, PASSING_SPEED
+from crowdnav_occ.control.motion import speed_of
+from crowdnav_occ.control.safety.people import gap_from_pose, person_at
+from crowdnav_occ.control.scene import Scene
+from crowdnav_occ.control.state import RobotState
+from crowdnav_occ.geometry import Velocity, length, moved, rotate
+from crowdnav_occ.jit import kernel
+
+_TICK = 0.1  # s
+_BRAKING_SHARE = 0.8
+_MARGIN, _SIGMAS = 0.03, 0.7  # m and sigmas of a forecast, beyond the berth
+_BEHIND = -0.7  # cosine of the angle from its direction of travel
+_SPEED_STEP = 0.06  # m/s
+
+
+@kernel
+def _brushed(scene: Scene, state: RobotState, command: Velocity, speed: float) -> int:
+    """The slot of somebody whom it would come near too fast, along the command's arc at `speed`; or -1."""
+    pose, time, wanted, footprint = (state.x, state.y, state.yaw), 0.0, speed_of(command), state.limits.footprint
+    while speed > PASSING_SPEED:
+        pose, time = moved(pose, command, _TICK * speed / wanted), time + _TICK
+        ahead_x, ahead_y = rotate(command[0] / wanted, command[1] / wanted, math.cos(pose[2]), math.sin(pose[2]))
+        for slot in range(scene.tracks):
+            x, y, sigma = person_at(scene, slot, time)
+            reach, dx, dy = scene.track_radius[slot] + BERTH + _MARGIN + _SIGMAS * sigma, x - pose[0], y - pose[1]
+            distance = length(dx, dy)
+            if scene.track_person[slot] and distance < reach + footprint.circumscribed:
+                if dx * ahead_x + dy * ahead_y > _BEHIND * distance and gap_from_pose(footprint, pose, x, y) < reach:
+                    return slot
+        if time > state.hold - 1e-6:
+            speed -= _BRAKING_SHARE * state.limits.max_acceleration * _TICK
+    return -1
+
+
+@kernel
+def speed_past_people(scene: Scene, state: RobotState, command: Velocity) -> tuple[float, float, float]:
+    """The most that the command's speed may be, and where the person is who sets that."""
+    speed, x, y = speed_of(command), 0.0, 0.0
+    while speed > PASSING_SPEED:
+        slot = _brushed(scene, state, command, speed)
+        if slot < 0:
+            break
+        speed = max(speed - _SPEED_STEP, PASSING_SPEED)
+        x, y = scene.track_x[slot, 0], scene.track_y[slot, 0]
+    return speed, x, y

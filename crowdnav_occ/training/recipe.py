@@ -1,0 +1,52 @@
+"""The recipe of the shipped policy: from nothing, in stages that each start from the last."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from crowdnav_occ.files import replacing
+from crowdnav_occ.sim.fleet import StageOptions
+from crowdnav_occ.training import policy
+
+_SHARED: dict[str, Any] = {"robots": 2048, "judges": 32}
+STAGES: dict[str, dict[str, Any]] = {
+    # Alone, which is cheapest, and where it has to learn not to need the guard.
+    "1-alone": {"steps": 50_000_000, "learning_rate": 4e-3, "entropy": 0.04, "final_share": 0.35},
+    # As it is deployed. Ghosts bring out the rare contacts that are left.
+    "2-guarded": {
+        "steps": 24_000_000,
+        "learning_rate": 1.5e-3,
+        "entropy": 0.02,
+        "final_share": 0.15,
+        "guard": True,
+        "ghosts": True,
+        "average": 0.25,
+    },
+}
+
+
+class Recipe(StageOptions):
+    out: Path = Field(description="folder for policy.pt and a run for each stage; the same command resumes it")
+    data: Path | None = Field(default=None, description="folder with the ETH/UCY recordings, as the shipped policy had")
+    seed: int = Field(default=0, ge=0, lt=1 << 12)
+    share: float = Field(default=1.0, gt=0, le=100, description="of each stage's steps, for a trial or a longer run")
+    workers: int = Field(default=2, ge=1, le=256, description="processes, one core each; torchrun overrides it")
+    device: Literal["cpu", "cuda"] = Field(default="cpu", description="of the policy; the simulator stays on the CPU")
+
+
+def train(recipe: Recipe) -> Path | None:
+    """The policy file that this process has written. Under torchrun, every host must see the same `out`."""
+    common, last, written = recipe.model_dump(exclude={"out", "seed", "share"}) | _SHARED, None, None
+    for number, (name, stage) in enumerate(STAGES.items()):
+        own: dict[str, Any] = {
+            "steps": max(round(recipe.share * stage["steps"]), 1),
+            "seed": recipe.seed * len(STAGES) + number,
+        }
+        written = policy.train(policy.PolicyTraining(**common | stage | own, out=recipe.out / name, start_from=last))
+        last = recipe.out / name / "policy.pt"
+    if written is None:
+        return None
+    with replacing(recipe.out / "policy.pt") as scratch:
+        scratch.write_bytes(written.read_bytes())
+    return recipe.out / "policy.pt"
