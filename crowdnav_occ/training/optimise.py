@@ -46,7 +46,7 @@ class RotatedAdam(torch.optim.Optimizer):
         if update % 20 == 0:
             mean = _rotate(state["exp_avg"], state["bases"], back=True)
             for axis, covariance in state["covariances"].items():
-                state["bases"][axis] = torch.linalg.eigh(covariance.double())[1].float()
+                state["bases"][axis] = torch.linalg.eigh(covariance.cpu().double())[1].to(covariance)
             state["exp_avg"] = _rotate(mean, state["bases"])
         gradient = _rotate(gradient, state["bases"])
         mean = state["exp_avg"].lerp_(gradient, 0.1)

@@ -21,10 +21,11 @@ from crowdnav_occ.sim.scenario import Place, Scenario
 from crowdnav_occ.sim.task import Task
 from crowdnav_occ.training import ppo
 from crowdnav_occ.training.journal import Journal
+from crowdnav_occ.training.learner import Learner
 from crowdnav_occ.training.optimise import RotatedAdam
 from crowdnav_occ.training.policy_files import export_policy, load_checkpoint, save_checkpoint
 from crowdnav_occ.training.rollouts import Collector
-from crowdnav_occ.training.workers import average_gradients, rank, run_workers, world_size
+from crowdnav_occ.training.workers import rank, run_workers, world_size
 
 _FIRST_TRAINING_SEED = 1 << 32  # evaluation uses the seeds below
 _REPORT_EVERY = 32  # rollouts, also between checkpoints
@@ -43,7 +44,7 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     ghosts: bool = Field(default=False, description="learn from each robot's lead over a ghost that chooses apart")
     reward_scale: float = Field(default=1.0, gt=0, description="the critic learns best from returns of order one")
     workers: int = Field(default=2, ge=1, le=256, description="processes, one core each; torchrun overrides it")
-    device: Literal["cpu", "cuda"] = Field(default="cpu", description="of the policy; the simulator stays on the CPU")
+    device: Literal["cpu", "cuda"] = Field(default="cpu", description="of the updates; robots drive on the CPU")
     robots: int = Field(default=512, ge=8, le=65536, description="simulated side by side, over all workers")
     rollout: int = Field(default=16, ge=2, le=1024, description="steps between updates")
     minibatches: int = Field(default=8, ge=1, le=1024)
@@ -157,8 +158,9 @@ def _work(config: PolicyTraining) -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     checkpoint, models = config.checkpoint(), config.models()
-    policy, design = _starting_point(config, checkpoint)
-    policy.to(f"cuda:{rank() % torch.cuda.device_count()}" if config.device == "cuda" else "cpu")
+    actor, design = _starting_point(config, checkpoint)
+    learner = Learner(actor, config.device)
+    policy = learner.policy
     optimiser = RotatedAdam((weight for weight in policy.parameters() if weight.requires_grad), memory=0.99)
     done, moments = (checkpoint["steps"], checkpoint["optimiser"]) if checkpoint else (0, {})
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
@@ -166,7 +168,7 @@ def _work(config: PolicyTraining) -> None:
     robots, seed = config.robots // world_size(), _FIRST_TRAINING_SEED + (config.seed << 46) + (rank() << 36) + done
     task = Task(config, robots, seed, config.reward, NavigatorConfig(models=models), design, config.guard)
     collector = Collector(
-        task, policy, config.rollout, config.discount, config.retry, seed, config.reward_scale, config.ghosts
+        task, actor, config.rollout, config.discount, config.retry, seed, config.reward_scale, config.ghosts
     )
     stride = robots * world_size() * config.rollout
     facts = {"config": config.model_dump(mode="json"), "design": design.model_dump()}
@@ -174,7 +176,9 @@ def _work(config: PolicyTraining) -> None:
     journal = Journal(config.out, facts["config"], done) if rank() == 0 else None
     for count, steps in enumerate(range(done + stride, config.steps + stride, stride), start=1):
         remaining = 1 - (1 - config.final_share) * (steps - stride) / config.steps
-        figures = _update(policy, optimiser, collector.collect(), config, remaining)
+        if rollout := learner.take(collector.collect()):
+            figures = _update(learner, optimiser, rollout, config, remaining)
+        learner.publish()
         if journal is None:
             continue
         journal.progress.update(stride)
@@ -191,10 +195,10 @@ def _work(config: PolicyTraining) -> None:
 
 
 def _update(
-    policy: Policy, optimiser: torch.optim.Optimizer, rollout: ppo.Rollout, config: PolicyTraining, remaining: float
+    learner: Learner, optimiser: torch.optim.Optimizer, rollout: ppo.Rollout, config: PolicyTraining, remaining: float
 ) -> dict[str, float]:
     """One pass over a rollout; `remaining` is the share of the learning rate that is left."""
-    periods = rollout.discount.log() / torch.tensor(config.discount).log()
+    policy, periods = learner.policy, rollout.discount.log() / torch.tensor(config.discount).log()
     advantage = ppo.advantages(rollout, config.trace_decay**periods)
     optimiser.param_groups[0]["lr"] = config.learning_rate * remaining
     robots = rollout.hidden.shape[1]
@@ -203,7 +207,7 @@ def _update(
         loss, figures = ppo.loss(policy, rollout, advantage, chosen, config.entropy * remaining)
         optimiser.zero_grad()
         loss.backward()
-        average_gradients(policy.parameters())
+        learner.share_gradients()
         torch.nn.utils.clip_grad_norm_(policy.parameters(), 1.0, error_if_nonfinite=True, foreach=True)
         optimiser.step()
     return {name: value.item() for name, value in figures.items()}

@@ -9,7 +9,6 @@ from crowdnav_occ.files import replacing
 from crowdnav_occ.sim.fleet import StageOptions
 from crowdnav_occ.training import policy
 
-_SHARED: dict[str, Any] = {"robots": 2048, "judges": 32}
 STAGES: dict[str, dict[str, Any]] = {
     # Alone, which is cheapest, and where it has to learn not to need the guard.
     "1-alone": {"steps": 50_000_000, "learning_rate": 4e-3, "entropy": 0.04, "final_share": 0.35},
@@ -31,13 +30,14 @@ class Recipe(StageOptions):
     data: Path | None = Field(default=None, description="folder with the ETH/UCY recordings, as the shipped policy had")
     seed: int = Field(default=0, ge=0, lt=1 << 12)
     share: float = Field(default=1.0, gt=0, le=100, description="of each stage's steps, for a trial or a longer run")
+    robots: int = Field(default=4096, ge=16, le=65536, description="simulated side by side, over all workers")
     workers: int = Field(default=2, ge=1, le=256, description="processes, one core each; torchrun overrides it")
-    device: Literal["cpu", "cuda"] = Field(default="cpu", description="of the policy; the simulator stays on the CPU")
+    device: Literal["cpu", "cuda"] = Field(default="cpu", description="of the updates; robots drive on the CPU")
 
 
 def train(recipe: Recipe) -> Path | None:
     """The policy file that this process has written. Under torchrun, every host must see the same `out`."""
-    common, last, written = recipe.model_dump(exclude={"out", "seed", "share"}) | _SHARED, None, None
+    common, last, written = recipe.model_dump(exclude={"out", "seed", "share"}), None, None
     for number, (name, stage) in enumerate(STAGES.items()):
         own: dict[str, Any] = {
             "steps": max(round(recipe.share * stage["steps"]), 1),

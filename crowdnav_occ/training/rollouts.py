@@ -33,13 +33,12 @@ class Collector:
     ) -> None:
         self.reward_scale = reward_scale
         self.task, self.policy, self.steps, self.discount, self.retry = task, policy, steps, discount, retry
-        self.device = next(policy.parameters()).device
         self.tally: Counter[str] = Counter()  # outcomes of first attempts, and the seconds that successes took
         self._rng = np.random.default_rng(seed)
         self._inputs = [torch.stack([tensor] * (1 + ghosts)) for tensor in self._read(task.observe())]
         self._ghosts = Ghosts(task) if ghosts else None
         self._sides: list[Actors] = [task, self._ghosts] if self._ghosts else [task]
-        self._hidden = torch.zeros(1 + ghosts, len(task.world.seeds), policy.gru.hidden_size, device=self.device)
+        self._hidden = torch.zeros(1 + ghosts, len(task.world.seeds), policy.gru.hidden_size)
         self._retrying = np.zeros(len(task.world.seeds), bool)
         # Observations go straight to where the rollout keeps them; the one after its last step starts the next.
         self._stored = [tensor.new_empty(steps + 1, *tensor.shape) for tensor in self._inputs]
@@ -83,7 +82,7 @@ class Collector:
 
     def _act(self, action: Tensor, scores: Tensor) -> tuple[np.ndarray, np.ndarray]:
         for index, side in enumerate(self._sides):
-            side.choose(action[index].cpu().numpy(), scores[index].cpu().numpy())
+            side.choose(action[index].numpy(), scores[index].numpy())
         rewards, outcomes = zip(*(side.step() for side in self._sides), strict=True)
         return np.stack(rewards), np.stack(outcomes)
 
@@ -104,7 +103,7 @@ class Collector:
         return self._tensor(rejoining)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).float().to(self.device)
+        return torch.from_numpy(array).float()
 
     def _read(self, inputs: Inputs) -> list[Tensor]:
         return [self._tensor(array) for array in inputs]
