@@ -28,6 +28,7 @@ from crowdnav_occ.perception.tracking.tracks import LIKELY_PERSON, MAX_TRACKS, T
 _SIGMA_SCALE = 0.7
 _LIKELY_AT = math.log(LIKELY_PERSON / (1 - LIKELY_PERSON))  # log odds of being a person
 _CLUTTER_AT = -3.0  # half of this is enough for something out of sight
+_SURE_AT = 2.0  # under this, a name holds only in sight
 _BRIEFLY = 0.3  # s; someone gone for longer is still avoided, but is named only if about to reappear
 
 
@@ -124,7 +125,8 @@ def _matters(state: TrackState) -> bool:
 def _write(state: TrackState, track: Track) -> None:
     torso = is_torso(state)
     track.id, track.x, track.y, track.age, track.hidden = state.id, state.x, state.y, state.age, state.hidden
-    track.person = state.person and (state.hidden <= _BRIEFLY or state.returning)
+    sure = state.confirmed or state.log_odds > _SURE_AT
+    track.person = state.person and (state.hidden <= _BRIEFLY * sure or state.returning)
     track.probability = 1 / (1 + math.exp(-state.log_odds))
     still = _is_clutter(state) or (is_static(state) and not torso)
     track.vx, track.vy = (0.0, 0.0) if still else (state.vx, state.vy)

@@ -34,8 +34,8 @@ Batch = tuple[Tensor, Tensor, Tensor]  # features, targets and weights, each sta
 class DetectorTraining(Config):
     out: Path = Field(description="folder for detector.pt")
     data: Path | None = Field(default=None, description="folder holding the recordings; without it, simulation only")
-    clips: int = Field(default=5500, ge=4, le=30_000, description="of about eight seconds each, to learn from")
-    updates: int = Field(default=7000, ge=1, le=10**6, description=f"of about {_BATCH_STEPS} sightings each")
+    clips: int = Field(default=4500, ge=4, le=30_000, description="of about eight seconds each, to learn from")
+    updates: int = Field(default=5000, ge=1, le=10**6, description=f"of about {_BATCH_STEPS} sightings each")
     seed: int = Field(default=0, ge=0, description="of the clips, weights and batches")
 
 

@@ -28,7 +28,8 @@ from crowdnav_occ.training.detector_figures import (
 # What a beam hit. The loss leaves out what is UNSURE in a recording. Made-up people are numbered from FIGURE.
 NOBODY, PERSON, UNSURE, FIGURE = range(4)
 CUTTING_POINTS = 9
-_UNLIT = -1.0  # in place of a height, while drawing
+_UNLIT, _FAINT = -1.0, -2.0  # in place of a height, while drawing: no echo, and one too weak to measure
+_LAYOUTS = {"halls": ["lobby"], "corridors": ["corridor", "corridor", "corner"]}
 _CUT_SHARE = 0.55  # of legs that get a real outline, where there are recordings
 
 
@@ -46,6 +47,8 @@ class Clip:
     top: np.ndarray | None = None  # (steps, beams), for a 3D lidar
     height: float = 0.0  # of that lidar
     standing: frozenset[int] = frozenset()  # the labels of those who never walk
+    no_echo: float = np.inf  # what the lidar reports for that,
+    faint_echo: float = np.inf  # and for one too weak to measure
 
     def sweeps(self) -> np.ndarray:
         sweeps, beams = np.zeros(len(self.yaw), SWEEP), len(self.angles)
@@ -93,24 +96,26 @@ def simulated_clip(rng: np.random.Generator, kind: str) -> Clip:
         360 if cloud else rng.choice([90, 180, 240, 270] if outdoors else [180, 240, 270, 270, 360, 360])
     )
     beams = round(view / math.radians(rng.choice([0.5, 0.5, 1.0] if cloud else [0.33, 0.35, 0.35, 0.5, 0.5, 0.8, 1.0])))
-    scene = PLACES[
-        "plaza" if outdoors else "lobby" if kind == "halls" else rng.choice(["corridor", "lobby", "rooms", "rooms"])
-    ](Random(rng.random()), 0.6)
+    place = "plaza" if outdoors else rng.choice(_LAYOUTS.get(kind, ["corridor", "lobby", "rooms", "rooms"]))
+    scene = PLACES[place](Random(rng.random()), 0.6)
     scale = rng.uniform(1.3, 3.5) if kind == "halls" else rng.choice([1.0, rng.uniform(1, 1.7)])
     walls = _add_recesses(rng, scale * np.array(scene.walls, float).reshape(-1, 4).view(complex))
     posts = np.array(scene.posts, float).reshape(-1, 3) * [scale, scale, 1]
-    posts = posts[(posts[:, 2] > 0.1) | (rng.random() < 0.4)]  # few places have poles all over the floor
+    posts = posts[(posts[:, 2] > 0.1) | (rng.random() < (0.1 if kind in _LAYOUTS else 0.4))]  # poles all over the floor
     along = np.linspace(0, 1, 120)[:, None]
     obstacles = np.r_[(walls[:, 0] + along * (walls[:, 1] - walls[:, 0])).ravel(), posts[:, 0] + 1j * posts[:, 1]]
     start, pace = (
         scale * complex(*scene.start),
         rng.triangular(0.1, 1.0, 1.7) * (rng.random() < (0.9 if steps < 100 else 0.4)),
     )
-    path = wander(
-        rng, np.array([start]), pace * np.exp(2j * np.pi * rng.random(1)), steps, dt, Clearance(obstacles, start)
-    )[:, 0]
+    purposeful = rng.random() < (0.85 if kind == "corridors" else 0.4)
+    course = np.angle(scale * complex(*scene.goal) - start) if purposeful else rng.uniform(-np.pi, np.pi)
+    velocity, veering = np.array([pace * np.exp(1j * course)]), 0.12 if purposeful else 0.7
+    path = wander(rng, np.array([start]), velocity, steps, dt, Clearance(obstacles, start), veering)[:, 0]
     heading = np.unwrap(np.angle(np.gradient(path))) if pace else np.full(steps, rng.uniform(-1, 1))
-    turns = np.diff(heading) + rng.choice([0, 0.3, 0.6]) * dt * smooth_noise(rng, (steps - 1, 1), 1.5 / dt)[:, 0]
+    turns = (
+        np.diff(heading) + rng.choice([0, 0.4, 0.9]) * veering * dt * smooth_noise(rng, (steps - 1, 1), 1.5 / dt)[:, 0]
+    )
     yaw = heading[0] + np.r_[0, np.cumsum(turns.clip(-1.5 * dt, 1.5 * dt))] + rng.choice([0, 0, 0.7, -0.7])
     angles, shape = view * (np.arange(beams) / beams - 0.5), (steps, beams)
     clip = Clip(
@@ -171,15 +176,17 @@ def populate(
     standing = np.array([path[0] for path in paths if np.ptp(path.real) == 0] + [np.inf])
     places = places[free & (np.abs(places[:, None] - standing).min(axis=1) > 0.6)]
     places = places[np.argsort(clearance(places).clip(0, 2) + 2 * rng.random(len(places)))]  # mostly by the walls
+    upper = cloud and rng.random() < 0.5  # the layer of a cloud that is over the furniture
     for place in places[: rng.integers(population.props + 1)]:
         cut = cuttings is not None and not cloud and rng.random() < 0.25  # so that a real outline alone means nothing
         kind = rng.choice(["pole", "oddments"]) if cut else draw_kind(rng, population.kinds)
-        top = rng.uniform(0.3, 1.25) if rng.random() < 0.67 else rng.uniform(1.2, 3.0)
+        top = rng.uniform(0.3, 1.25) if rng.random() < (0.15 if upper else 0.67) else rng.uniform(1.2, 3.0)
         canvas.draw(prop(rng, kind, place), NOBODY, top, cuttings.clutter if cuttings and cut else None)
     usual = draw_kind(rng, FIGURES)  # a lidar's height decides what it sees of everybody
     for number, path in enumerate(paths):
-        kind = "silhouette" if cloud else usual if rng.random() < 0.8 else draw_kind(rng, FIGURES)
-        if kind in ("skirt", "torso", "disc") and np.ptp(path.real) == 0 and rng.random() < 0.6:
+        kind = usual if rng.random() < 0.8 else draw_kind(rng, FIGURES)
+        kind = "shoulders" if upper else "silhouette" if cloud else kind
+        if np.ptp(path.real) == 0 and rng.random() < {"skirt": 0.6, "disc": 0.5, "torso": 0.2}.get(kind, 0):
             continue  # of still things that size, far more are bins and boxes than are people
         cut = cuttings is not None and kind == "legs" and rng.random() < _CUT_SHARE
         discs = figure(rng, "bare legs" if cut else kind, path, clip.dt)
@@ -202,7 +209,8 @@ def _paths(
     paces = np.abs(rng.normal(1.15, 0.45, count)).clip(0.25, 2.6) * (rng.random(count) > population.standing)
     along = np.angle(np.gradient(clip.position)[times[:count]]) + np.pi * rng.integers(2, size=count)
     velocities = paces * np.exp(1j * (along + rng.normal(size=count) * rng.choice([0.15, 3.0], count)))
-    both_ways = wander(rng, np.tile(places[:count], 2), np.r_[velocities, -velocities], steps, clip.dt, clearance)
+    starts, veering = np.tile(places[:count], 2), rng.choice([0.2, 0.7])
+    both_ways = wander(rng, starts, np.r_[velocities, -velocities], steps, clip.dt, clearance, veering)
     whole = np.vstack([both_ways[::-1, count:], places[None, :count], both_ways[:, :count]])
     paths = [whole[steps - times[index] :, index][:steps] for index in range(count)]
     drift = 0.25 * smooth_noise(rng, (len(clip.yaw), 4), 2.0 / clip.dt).view(complex)
@@ -229,9 +237,9 @@ class _Canvas:
         self._rng, self._clip, self._sweeps = rng, clip, clip.sweeps()
         # A wide beam makes things wider and flatter, and a weak one makes them narrower.
         self._bloom = rng.choice([0, rng.uniform(-0.002, 0.003)])  # rad
-        self._relief = rng.choice([1.0, rng.uniform(0.4, 1.0)])
+        self._relief = rng.choice([1.0, rng.uniform(0.3, 1.0)])
         self._dark_share = 0.8 if dim else rng.choice([0, 0, 0.3]) * (clip.top is None)
-        self._reach = rng.uniform(3, 7.5)  # m at which dark cloth stops answering
+        self._reach = rng.uniform(2.5, 7)  # m at which dark cloth stops answering
 
     def draw(self, discs: Discs, label: int, top: float, cuttings: np.ndarray | None) -> None:
         rng, clip = self._rng, self._clip
@@ -244,20 +252,23 @@ class _Canvas:
             chosen = np.take_along_axis(nearby, np.cumsum(change.clip(0, 1), axis=0).astype(int) % len(local), axis=0)
             outlines = cuttings[chosen.clip(0, len(cuttings) - 1)]
             radii = outlines[..., 0] * radii / radii.mean() * rng.uniform(0.5, 1.1)  # from an ankle to a knee
-        distance, lit = np.abs(local), np.ones(local.shape)
+        distance, lit, aside = np.abs(local), np.ones(local.shape), np.zeros(local.shape)
         radii = radii + self._bloom * distance.clip(0, 8)
         if rng.random() < self._dark_share:
             # The echo goes as the cosine of incidence over the range squared, so a dark thing narrows, then vanishes.
             folds = 0.15 * smooth_noise(rng, local.shape, 0.8 / clip.dt) + rng.normal(0, 0.1, local.shape)
-            reach = self._reach * np.exp(rng.normal(0, 0.3) + rng.normal(0, 0.2, local.shape[1]) + folds)
-            lit = np.sqrt((1 - (distance / reach) ** rng.uniform(1, 4)).clip(0, 1))
-        _draw(self._sweeps, clip.labels, local, radii, lit, outlines, label, float(top), float(self._relief))
+            paler = 0.35 * (label == NOBODY)  # paint and metal mostly answer better than cloth
+            reach = self._reach * np.exp(rng.normal(paler, 0.3) + rng.normal(0, 0.25, local.shape[1]) + folds)
+            lit = 1 - (distance / reach) ** rng.uniform(0.7, 4)
+            lit = np.sign(lit) * np.abs(lit) ** rng.uniform(0.5, 1)
+            aside = (1 - lit.clip(0, 1)) * (0.5 * smooth_noise(rng, local.shape, 0.8 / clip.dt)).clip(-1, 1)
+        _draw(self._sweeps, clip.labels, local, radii, lit, aside, outlines, label, float(top), float(self._relief))
 
     def finish(self) -> None:
         clip = self._clip
         clip.ranges = self._sweeps["ranges"][:, : len(clip.angles)].copy()
         top = self._sweeps["top"][:, : len(clip.angles)]
-        clip.ranges[top == _UNLIT] = self._rng.choice([np.inf, np.inf, np.nan])
+        clip.ranges[top == _UNLIT], clip.ranges[top == _FAINT] = clip.no_echo, clip.faint_echo
         if clip.top is not None:
             clip.top = top.copy()
 
@@ -269,6 +280,7 @@ def _draw(
     centres: np.ndarray,
     radii: np.ndarray,
     lit: np.ndarray,
+    aside: np.ndarray,
     outlines: np.ndarray,
     label: int,
     top: float,
@@ -276,7 +288,7 @@ def _draw(
 ) -> None:
     """Discs flattened to `relief`, or with `outlines` a cutting for each, turned to face the lidar.
 
-    Only the share `lit` of a disc's width answers; the rest still hides what is behind it.
+    Only the share `lit` of a disc's width answers, `aside` of its middle; the rest still hides what is behind it.
     """
     for step in range(len(sweeps)):
         sweep = sweeps[step]
@@ -299,4 +311,5 @@ def _draw(
                         reach -= radius * (1 - relief + relief * math.sqrt(1 - across**2))
                     if not sweep.ranges[beam] < reach:
                         sweep.ranges[beam], labels[step, beam] = reach, label
-                        sweep.top[beam] = top if abs(across) < lit[step, disc] else _UNLIT
+                        beyond = abs(across - aside[step, disc]) - lit[step, disc]
+                        sweep.top[beam] = top if beyond < 0 else _FAINT if beyond < 0.6 else _UNLIT

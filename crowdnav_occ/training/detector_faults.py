@@ -42,7 +42,36 @@ def darken(rng: np.random.Generator, clip: Clip) -> None:
         reach = np.float32(3 + 9 * rng.random() ** 1.5) * np.exp(0.35 * patches(rng, clip, rng.uniform(0.5, 4)))
         reach *= (1 + np.fmin(slope**2, 30)) ** np.float32(-rng.uniform(0.03, 0.25))
     flicker = smooth_noise(rng, clip.ranges.T.shape, rng.uniform(1, 5)).T.astype(np.float32)
-    clip.ranges[clip.ranges > reach * (1 + rng.uniform(0.05, 0.3) * flicker)] = rng.choice([np.inf, np.inf, np.nan])
+    _fade(clip, clip.ranges / (reach * np.exp(rng.uniform(0.05, 0.3) * flicker)))
+
+
+def _fade(clip: Clip, weakness: np.ndarray) -> None:
+    """Lose the returns whose weakness is over 1."""
+    clip.ranges[weakness > 1] = clip.faint_echo
+    clip.ranges[weakness > 1.15] = clip.no_echo
+
+
+def glaze(rng: np.random.Generator, clip: Clip) -> None:
+    """A glass front or a railing: only its posts answer, or scraps that come and go, some from a second pane."""
+    steps, beams = clip.ranges.shape
+    glazed = np.sign(clip.angles) == rng.choice([-1, 1]) if rng.random() < 0.6 else patches(rng, clip, 8.0) > 0
+    posts = rng.random() < 0.3
+    flicker = smooth_noise(rng, (beams, steps), rng.uniform(2, 8)).T * (0.15 if posts else rng.uniform(0.3, 1))
+    glint = patches(rng, clip, rng.uniform(0.6, 1.2) if posts else rng.uniform(0.15, 0.5)) + flicker
+    dull = rng.uniform(0, 1.2) + np.fmin(clip.ranges, 20) / rng.uniform(2, 8)
+    if not posts and rng.random() < 0.6:  # it answers best at one angle, so that the scraps keep pace with the robot
+        dull += ((np.abs(clip.angles) - rng.uniform(0.4, 1.5)) / rng.uniform(0.15, 0.5)).clip(-3, 3) ** 2 - 0.5
+    behind = glazed * (patches(rng, clip, 0.4) > 0) * rng.uniform(0, 0.12) * (not posts)
+    _fade(clip, glazed * np.exp(0.3 * (dull - glint)))
+    clip.ranges *= (1 + behind).astype(np.float32)
+
+
+def filter_median(clip: Clip) -> None:
+    """Some lidars report the median of three beams, which flattens legs and removes lone returns and lone gaps."""
+    ranges = np.nan_to_num(clip.ranges, nan=1e3, posinf=1e4)
+    before, after = np.roll(ranges, 1, axis=1), np.roll(ranges, -1, axis=1)
+    median = np.clip(ranges, np.minimum(before, after), np.maximum(before, after))
+    _take_beams(clip, np.arange(len(clip.angles)) + np.where(median == ranges, 0, np.where(median == before, -1, 1)))
 
 
 def resample(rng: np.random.Generator, clip: Clip) -> None:

@@ -46,11 +46,17 @@ def draw_kind(rng: np.random.Generator, shares: dict[str, float]) -> str:
 
 
 def wander(
-    rng: np.random.Generator, starts: np.ndarray, velocities: np.ndarray, steps: int, dt: float, clearance: Clearance
+    rng: np.random.Generator,
+    starts: np.ndarray,
+    velocities: np.ndarray,
+    steps: int,
+    dt: float,
+    clearance: Clearance,
+    veering: float,
 ) -> np.ndarray:
-    """(steps, walkers) positions of walkers who veer, pause, and steer round obstacles."""
+    """(steps, walkers) positions of walkers who veer at up to `veering` rad/s, pause, and steer round obstacles."""
     count = len(starts)
-    veers = np.exp(1j * dt * smooth_noise(rng, (steps, count), 1.5 / dt) * rng.uniform(0, 0.7, count))
+    veers = np.exp(1j * dt * smooth_noise(rng, (steps, count), 1.5 / dt) * rng.uniform(0, veering, count))
     going = smooth_noise(rng, (steps, count), 2.5 / dt) > rng.choice([-9, -9, -9, -0.7, 0.3], count)
     heading, paces = np.exp(1j * np.angle(velocities)), np.abs(velocities)
     position, velocity, path = starts, heading * paces * going[0], np.empty((steps, count), complex)
@@ -74,7 +80,9 @@ def smooth_noise(rng: np.random.Generator, shape: tuple[int, int], steps: float)
 
 
 def figure(rng: np.random.Generator, kind: str, path: np.ndarray, dt: float) -> Discs:
-    """A random person who follows `path`. The kind is one of `FIGURES`, "bare legs" (two discs) or "silhouette"."""
+    """A random person who follows `path`. The kind is one of `FIGURES`, "bare legs" (two discs), or one of a
+    cloud's: "silhouette" or "shoulders".
+    """
     velocity = np.gradient(path, dt)
     speed = np.abs(velocity)
     last_moving = np.maximum.accumulate(np.where(speed > 0.1, np.arange(len(path)), 0))
@@ -85,7 +93,7 @@ def figure(rng: np.random.Generator, kind: str, path: np.ndarray, dt: float) -> 
     # A foot rests and then swings, which skews the sine.
     swing = np.sin(phase[:, None] + [0, np.pi] + rng.uniform(0, 0.5) * np.cos(phase[:, None] + [0, np.pi]))
     swing *= stride[:, None] * np.maximum(walking, 0.15)
-    stance = (1 - walking) * _SIDES * (rng.uniform(0, 0.1) * rng.random() ** 0.5 + 1j * rng.normal(0, 0.04))
+    stance = (1 - walking) * _SIDES * (rng.uniform(-0.02, 0.12) + 1j * rng.normal(0, 0.06))
     offsets, radii = _shape(rng, kind, swing, stance)
     if kind not in ("disc", "plain legs"):  # cloth flaps on a walker; someone who stands sways, and may fidget
         flap = rng.uniform(0.002, 0.018) * np.maximum(walking, 0.08)
@@ -99,13 +107,16 @@ def _shape(rng: np.random.Generator, kind: str, swing: np.ndarray, stance: np.nd
     """Discs about a person's centre, with forward along the real axis; `swing` and `stance` are (steps, 2)."""
     still = np.zeros_like(swing)
     if kind == "disc":
-        return still[:, :1] + 0j, np.array([rng.uniform(0.15, 0.5)])
+        return still[:, :1] + 0j, np.array([rng.uniform(0.15, 0.5 if np.ptp(swing[:, 0]) else 0.26)])
     if kind == "plain legs":
         legs = swing * rng.choice([0.0, 0.12, 0.2]) + _SIDES * rng.uniform(0.08, 0.16)
         return legs, np.full(2, rng.uniform(0.05, 0.09))
     if kind == "silhouette":  # a flattened cloud shows the whole body at once, out to the hands and feet
         torso, legs = _shape(rng, "torso", swing, stance), _shape(rng, "legs", swing * 1.3, stance)
         return np.hstack([torso[0], legs[0]]), np.hstack([torso[1], legs[1]])
+    if kind == "shoulders":  # with the head and the upper arms; at times the head alone
+        body, radii = _shape(rng, "torso", swing * 0.4, stance)
+        return (body[:, :4] * 0.85, radii[:4] * 0.9) if rng.random() < 0.9 else (body[:, :1], np.array([0.09]))
     if kind == "torso":
         chest, arm = rng.uniform(0.1, 0.17), rng.uniform(0.025, 0.06)
         arms = swing * rng.uniform(0, 0.28) + _SIDES * (chest + rng.uniform(0.07, 0.17)) + rng.uniform(0, 0.2, 2) ** 1.5

@@ -18,6 +18,7 @@ from crowdnav_occ.perception.tracking.network import PersonNetwork, load_detecto
 from crowdnav_occ.training.detector import DetectorTraining, train
 
 VERSION_1 = Path(__file__).parents[1] / "stored" / "detector-0.1.0.pt"
+FEWER_FEATURES = VERSION_1.with_name("detector-96-features.pt")
 
 
 def sweeps_of(discs_at):
@@ -31,9 +32,12 @@ def classify(model):
     classifier, tracks = PersonClassifier(objects.scenes, model), objects.scenes["tracks"][0]
     for sweeps in sweeps_of(lambda time: legs(2 - 1j, 1j, time)):
         objects.update(sweeps)
+        described = tracks["described"][0]
         classifier.update()
-        features.append(feature_columns(tracks)[:1].copy())
-        log_odds.append(tracks["log_odds"][0])
+        if described:
+            features.append(feature_columns(tracks)[:1].copy())
+            log_odds.append(tracks["log_odds"][0])
+    assert len(log_odds) > 15
     return torch.tensor(np.array(features)), log_odds
 
 
@@ -54,6 +58,14 @@ def test_a_version_1_detector_computes_what_it_did_and_names_only_those_who_have
     for sweeps in sweeps_of(lambda time: legs(2 - 1j, 1j, time) + legs(-2, 0, 0)):
         people = people_in(tracker.update(sweeps)[0])
     assert [(round(person.x), round(person.y)) for person in people] == [(2, 1)]
+
+
+def test_a_detector_of_fewer_features_computes_what_it_did():
+    features, log_odds = classify(FEWER_FEATURES)
+    network, header = load_model("detector", FEWER_FEATURES)
+    columns = [FEATURE_NAMES.index(name) for name in header["features"]]
+    assert len(columns) < len(FEATURE_NAMES)
+    assert network(features[..., columns])[:, 0].tolist() == pytest.approx(log_odds, abs=2e-3)
 
 
 def test_a_detector_of_other_features_is_refused(tmp_path):

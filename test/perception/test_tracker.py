@@ -82,7 +82,7 @@ def test_a_runner_seen_four_times_a_second_keeps_one_id(shape):
 
 def test_furniture_does_not_walk_as_the_robot_drives_past():
     chair = [(1 + 1.5j + 0.22 * 1j**corner, 0.02) for corner in range(4)]
-    furniture = [*chair, (2 - 1.2j, 0.06), (-1 - 2j, 0.04), (3 + 2j, 0.06), (3.9 + 2j, 0.06), (-2 + 2j, 0.25)]
+    furniture = [*chair, (2 - 1.2j, 0.06), (-1 - 2j, 0.04), (3 + 2j, 0.06), (3.25 + 2j, 0.06), (-2 + 2j, 0.25)]
     seen = watch(lambda time: furniture, 7, ROOM, pose_at=lambda time: (0.9 * time - 3 + 0j, 0.4 * np.sin(time)))
     assert not person_ids(seen)
     assert np.abs(places(seen[7]) - (2 - 1.2j)).min() > 1  # a lone post is left to the grid
@@ -96,8 +96,7 @@ def test_a_passing_shadow_gives_walls_no_tracks():
 def test_slipping_odometry_does_not_set_the_furniture_moving():
     posts = [(place, 0.06) for place in (3 + 2j, 4 - 2j, -3 + 3j, -4 - 1j)]
     seen = watch(lambda time: posts, 4, ROOM, odometry_at=lambda time: (0.2 * time + 0j, 0.1 * time))
-    assert not person_ids(seen)
-    assert all(not velocities(tracks).any() for time, tracks in seen.items() if time > 1)
+    assert all(len(tracks) == 0 for time, tracks in seen.items() if time > 1)
 
 
 @either_shape

@@ -12,7 +12,9 @@ from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS, Sweep, beam_towards
 from crowdnav_occ.perception.tracking.segments import LEG_WIDTH, Segment
 from crowdnav_occ.records import Record, unsigned_range
 
-HIDDEN, FREE, OCCUPIED, BLANK = range(4)  # what a view says of a place; BLANK: its beams had no reading
+# What a view says of a place. BLANK: its beams had no reading. FREE: some had no return, as dark cloth may give none.
+# PASSED, which is free too: all of them came back from behind it.
+HIDDEN, OCCUPIED, BLANK, FREE, PASSED = range(5)
 _KEPT = 6
 _KEEP_PERIOD = 0.24  # s between kept views
 _COMPARED = (0, 2, 5)  # counting back from the newest
@@ -78,16 +80,18 @@ def look_at(view: View, x: float, y: float, reach: float, depth: float) -> int:
     if middle < 0 or distance > view.range_max:
         return HIDDEN
     side = int(clamp((reach / (distance + 1e-3) + _POINTING_ERROR) / view.angle_step + 0.7, 1.0, 40.0))
-    hidden, clear = False, 0
+    hidden, clear, passed = False, 0, True
     for beam in unsigned_range(middle - side, min(middle + side + 1, view.count)):
         beyond = view.ranges[beam] - distance
         if abs(beyond) <= depth:
             return OCCUPIED
         hidden |= beyond < 0
         clear += beyond > 0
+        passed &= beyond < np.inf
     if hidden:
         return HIDDEN
-    return FREE if clear > side and clear_range(view, middle) > distance + depth else BLANK  # type: ignore[arg-type]
+    free = clear > side and clear_range(view, middle) > distance + depth  # type: ignore[arg-type]
+    return FREE + passed if free else BLANK
 
 
 @kernel
@@ -98,9 +102,9 @@ def same_surface(outline: Outline) -> float:
 
 @kernel
 def compare_with_past(outline: Outline, segments: np.ndarray, count: int, now: View, history: LidarHistory) -> None:
-    """Fill in the segments' `appeared`, `stayed` and `blank`."""
+    """Fill in the segments' `appeared`, `passed`, `stayed` and `blank`."""
     for index in range(count):
-        segments[index].appeared = segments[index].stayed = segments[index].blank = 0.0
+        segments[index].appeared = segments[index].passed = segments[index].stayed = segments[index].blank = 0.0
     if history.kept == 0:
         return
     for back in _COMPARED:
@@ -116,6 +120,7 @@ def compare_with_past(outline: Outline, segments: np.ndarray, count: int, now: V
                 point = segment.first + ((segment.last - segment.first + 1) * (2 * sample + 1) >> samples)
                 x, y = outline.lidar_x + outline.x[point], outline.lidar_y + outline.y[point]
                 seen = look_at(view, x, y, 0.03 + error, same_surface(outline) + error / 2)
-                segment.appeared += share * (seen == FREE)
+                segment.appeared += share * (seen >= FREE)
+                segment.passed += share * (seen == PASSED)
                 segment.stayed += share * (seen == OCCUPIED)
                 segment.blank += share * (seen == BLANK)

@@ -1,31 +1,16 @@
-"""The person classifier: a small recurrent network that runs in a kernel, and the rules that name people from it."""
+"""The person classifier: a small recurrent network that runs in a kernel."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import finite_kernel, inline_kernel
 from crowdnav_occ.perception.tracking.features import FEATURE_NAMES, feature_columns
+from crowdnav_occ.perception.tracking.naming import is_waiting, name_track
 from crowdnav_occ.perception.tracking.network import load_detector
-from crowdnav_occ.perception.tracking.segments import LEG_WIDTH
-from crowdnav_occ.perception.tracking.track_state import MEMORY_SIZE, TrackState, is_moving, travel
+from crowdnav_occ.perception.tracking.track_state import MEMORY_SIZE, TrackState
 
-# Log odds.
-_NAMED_AT = 0.3  # over two sightings
-_SURE_AT = 1.5  # in one
-_UNNAMED_AT = -0.7
-_CONFIRMED_AT = 3.5  # for someone who has walked
-_ROUND_WALKER = 3.6  # at least, for a round torso that crosses free space; the clips hold few shapes so plain
-_UNCONFIRMED_AT = -3.0  # so that someone who stops stays a person
-# Few beams fall on what is far, and there is time to make sure. Beyond _NEAR each metre adds to the first three.
-_NEAR, _CAUTION, _MOST_CAUTION = 3.0, 0.7, 2.5
-_GLIMPSE = 0.09  # s; nothing younger is named
-_WALKED = 0.5  # m
-_AT_REST = 0.04  # s of evidence of motion, to which a walker's fades about four seconds after they stop
-_ARMS_REACH = 0.8  # m
-_SHOULDER_TO_SHOULDER = 0.4  # m
 _f: Any = np.float32
 
 Layer = tuple[np.ndarray, np.ndarray]  # weights (inputs, outputs) and biases
@@ -90,8 +75,8 @@ def _classify(scenes: np.ndarray, features: np.ndarray, layers: tuple[Layer, ...
             track.described, seen = False, track.features.seen > 0
             for column in range(features.shape[2]):
                 inputs[column] = features[robot, index, column]
-            if track.confirmed and track.log_odds > _NAMED_AT and track.motion < _AT_REST and seen:
-                continue  # someone who stands; the network has never seen a wait longer than a clip
+            if seen and is_waiting(track):
+                continue  # the network has never seen a wait longer than a clip
             _apply(embed, inputs, hidden, 0.0)
             _apply(mix, hidden, inputs, 0.0)
             _apply(take, inputs, new, -1e9)
@@ -107,39 +92,4 @@ def _classify(scenes: np.ndarray, features: np.ndarray, layers: tuple[Layer, ...
             for unit in range(MEMORY_SIZE):
                 log_odds += decide[0][unit, 0] * track.memory[unit]
             if seen:
-                _name(tracks, index, np.float64(log_odds), by_shape)
-
-
-@finite_kernel
-def _name(tracks: np.ndarray, index: int, log_odds: float, by_shape: bool) -> None:
-    track: TrackState = tracks[index]
-    if track.round > 0.7 and track.motion > 0.3 and track.presence > 0.8 and travel(track) > _WALKED / 2:
-        log_odds = max(log_odds, _ROUND_WALKER)
-    earlier, track.log_odds = track.log_odds, log_odds
-    if track.confirmed:
-        track.confirmed = log_odds > _UNCONFIRMED_AT
-    else:
-        track.confirmed = log_odds > _CONFIRMED_AT and is_moving(track) and travel(track) > _WALKED
-    features = track.features
-    caution = min(_CAUTION * max(4 * features.distance - _NEAR, 0.0), _MOST_CAUTION)
-    if track.person:
-        track.person = track.confirmed or log_odds > _UNNAMED_AT + caution
-    elif min(log_odds, (log_odds + earlier) / 2) > _NAMED_AT + caution or log_odds > _SURE_AT + caution:
-        has_moved = track.motion >= 0.01 or travel(track) >= 0.15
-        # From one viewpoint in a plane, only two legs tell someone who stands from a post or the corner of a box.
-        shape_tells = by_shape and (track.paired > 0.6 or features.layered > 0 or features.robot_speed > 0.2)
-        track.person = track.age >= _GLIMPSE and (has_moved or shape_tells) and not _is_double(tracks, index)
-
-
-@finite_kernel
-def _is_double(tracks: np.ndarray, index: int) -> bool:
-    """Whether it may be part of someone who has a name already."""
-    track: TrackState = tracks[index]
-    for older in range(index):
-        elder: TrackState = tracks[older]
-        apart = length(elder.x - track.x, elder.y - track.y)
-        if elder.person and apart < _SHOULDER_TO_SHOULDER and elder.hidden == 0:
-            return True
-        if elder.person and apart < _ARMS_REACH and elder.width > max(LEG_WIDTH, 2 * track.width):
-            return True  # a small thing beside a torso
-    return False
+                name_track(tracks[: scenes[robot].count], index, np.float64(log_odds), by_shape)

@@ -12,9 +12,13 @@ from crowdnav_occ.perception.tracking.change import LidarHistory, View, past_vie
 from crowdnav_occ.perception.tracking.features import CUTOUT_OFFSETS, PROFILE_POINTS, Features, SegmentFeatures
 from crowdnav_occ.perception.tracking.segments import Segment
 from crowdnav_occ.perception.tracking.track_state import TrackState, is_moving, travel
+from crowdnav_occ.perception.tracking.wall_lines import WallLines, find_wall_lines, in_line_with
 
 _LEAST_PERIOD = 0.06  # s between features, so that a fast lidar looks like those that the classifier learned from
+_SETTLED_PERIOD, _SETTLED_AGE = 0.22, 1.5  # s; the same for a track that has been watched for so long
+_PLAINLY_STILL, _PLAINLY_MOVING = 0.02, 0.4  # s of evidence of motion, between which no track is settled
 _LONGEST_STEP = 0.3  # s
+_FRINGE = 0.15  # m beside a segment that may be a dark part of it
 _CUTOUT_DEPTH = 0.3  # m from a track's centre at which the cutout reaches half of its range
 _TALLEST = 2.5  # m
 
@@ -28,6 +32,7 @@ def describe_tracks(
     segments: np.ndarray,
     now: View,
     history: LidarHistory,
+    walls: WallLines,
     blank: Features,
 ) -> None:
     """Write the features of the tracks that this lidar saw last, and mark them `described`. `blank` is all zeros."""
@@ -42,10 +47,12 @@ def describe_tracks(
     for index in range(len(segments)):
         appeared, stayed = appeared + segments[index].appeared, stayed + segments[index].stayed
     scene_size, per_segment = math.log(len(segments) + 1) / 2, 2 / (len(segments) + 1)
+    find_wall_lines(outline, walls)
     for index in range(len(tracks)):
         track: TrackState = tracks[index]
         dt, features = track.age - track.described_age, track.features
-        too_soon = dt < _LEAST_PERIOD and track.age > 0
+        settled = track.age > _SETTLED_AGE and not _PLAINLY_STILL < track.motion < _PLAINLY_MOVING
+        too_soon = dt < (_SETTLED_PERIOD if settled else _LEAST_PERIOD) and track.age > 0
         if too_soon or track.id == 0 or (track.lidar != lidar and track.lidar >= 0):
             continue
         track.described, track.described_age, track.features = True, track.age, blank
@@ -63,12 +70,13 @@ def describe_tracks(
         if track.main >= 0:
             main, other = segments[track.main], segments[track.other]
             _describe_sighting(track, main, other, outline, segments)
-            _describe_segment(main, outline, past, sweep.count, features.main)
+            _describe_segment(main, outline, past, sweep, features.main)
             if track.main == track.other:
                 features.other = features.main
             else:
-                _describe_segment(other, outline, past, sweep.count, features.other)
+                _describe_segment(other, outline, past, sweep, features.other)
             _cut_out(track, sweep, now)
+            features.in_line = in_line_with(walls, main.x - outline.lidar_x, main.y - outline.lidar_y)
             if sweep.layered:
                 _describe_height(track, main, sweep, outline, steepest)
 
@@ -104,6 +112,7 @@ def _describe_sighting(
     along_x, along_y = track.vx / speed, track.vy / speed
     apart_x, apart_y = main.x - other.x, main.y - other.y
     features.two, features.round, features.left_anchor = track.main != track.other, main.round, track.left_anchor
+    features.passed_anchor = track.passed_anchor
     features.apart, features.apart_along = 4 * length(apart_x, apart_y), 4 * abs(apart_x * along_x + apart_y * along_y)
     features.error_along = clamp(8 * (track.error_x * along_x + track.error_y * along_y), -3.0, 3.0)
     features.error_across = min(8 * abs(track.error_y * along_x - track.error_x * along_y), 3.0)
@@ -129,7 +138,7 @@ def _describe_sighting(
 
 
 @kernel
-def _describe_segment(segment: Segment, outline: Outline, past: View, beams: int, features: SegmentFeatures) -> None:
+def _describe_segment(segment: Segment, outline: Outline, past: View, sweep: Sweep, features: SegmentFeatures) -> None:
     r, first, last = outline.range, segment.first, segment.last
     points, roughness = last - first + 1, np.float32(0)
     for point in range(np.uint64(first), np.uint64(max(last - 1, first))):
@@ -140,7 +149,9 @@ def _describe_segment(segment: Segment, outline: Outline, past: View, beams: int
     features.roughness = min(30 * float(roughness) / max(points - 2, 1), 3.0)
     features.rims, features.standout = 1.0 * segment.rim_first + segment.rim_last, segment.standout
     features.appeared, features.stayed, features.blank = 2 * segment.appeared, 2 * segment.stayed, 2 * segment.blank
-    beam = outline.beam[middle] - beams * (outline.beam[middle] >= beams)
+    features.passed = 2 * segment.passed
+    _describe_fringe(segment, outline, sweep, features)
+    beam = outline.beam[middle] - sweep.count * (outline.beam[middle] >= sweep.count)
     features.rides = abs(past.ranges[min(beam, past.count - 1)] - r[middle]) < 0.04
     before, after = max(first - 1, 0), min(last + 1, outline.count - 1)
     dx, dy = np.float64(outline.x[after] - outline.x[before]), np.float64(outline.y[after] - outline.y[before])
@@ -149,6 +160,20 @@ def _describe_segment(segment: Segment, outline: Outline, past: View, beams: int
     for index in range(PROFILE_POINTS):
         point = first + ((points - 1) * index + PROFILE_POINTS // 2) // (PROFILE_POINTS - 1)
         features.profile[index] = clamp(20 * (r[point] - segment.distance), -3.0, 3.0)
+
+
+@kernel
+def _describe_fringe(segment: Segment, outline: Outline, sweep: Sweep, features: SegmentFeatures) -> None:
+    spacing = segment.distance * outline.step
+    most, faint, shadow = int(_FRINGE / spacing) + 1, 0, 0
+    for point, side in ((segment.first, -1), (segment.last, 1)):
+        gap = abs(outline.beam[point + side] - outline.beam[point]) - 1 if 0 <= point + side < outline.count else 999
+        shadow += gap * (gap <= most)
+        for step in range(1, min(gap, most) + 1):
+            if not math.isnan(sweep.ranges[(outline.beam[point] + side * step) % sweep.count]):
+                break
+            faint += 1
+    features.faint, features.shadow = min(8 * faint * spacing, 2.5), min(8 * shadow * spacing, 2.5)
 
 
 @kernel

@@ -22,10 +22,13 @@ class SegmentFeatures(Record):
     rims: Feature  # how many of its ends are its own edges
     standout: Feature  # in front of its nearer neighbour
     appeared: Feature  # see `Segment`
+    passed: Feature
     stayed: Feature
     blank: Feature
     rides: Feature  # it keeps its range and bearing, as a part of the robot does
     off_line: Feature  # from the line through the returns on either side, on which a dark wall's fragments lie
+    faint: Feature  # width of the beams beside it that have no reading, as some lidars report a weak echo
+    shadow: Feature  # width of the gaps beside it in what is behind, which its dark parts make
     profile: Annotated[np.ndarray, "f4", PROFILE_POINTS]  # its ranges about their mean, from end to end
 
 
@@ -45,6 +48,7 @@ class Features(Record):
     error_along: Feature  # of the filter's prediction
     error_across: Feature
     left_anchor: Feature
+    passed_anchor: Feature
     motion: Feature
     paired: Feature
     radius: Feature
@@ -73,6 +77,7 @@ class Features(Record):
     presence: Feature
     mean_speed: Feature  # as the crow flies, since it was first seen
     with_robot: Feature  # its velocity along the robot's, as a wall's fragments have
+    in_line: Feature  # with the walls in view, as their far fragments and a glass front's posts are
     layered: Feature  # the sweep was a cloud, so the next two mean something
     top: Feature  # height of its highest point
     headroom: Feature  # how far above that the lidar can see there

@@ -35,7 +35,7 @@ def miss(track: TrackState, view: View, dt: float) -> None:
     track.hidden, track.legs_seen = track.unseen, 0
     reach = (0.5 * track.radius if is_torso(track) else 0.2) + 0.5 * position_sigma(track)
     seen = look_at(view, track.x, track.y, reach, 0.35)
-    track.absent = min(track.absent + dt * (seen == FREE), track.hidden)
+    track.absent = min(track.absent + dt * (seen >= FREE), track.hidden)
     track.presence /= 1 + dt * (seen != HIDDEN) / PRESENCE_MEMORY
     if is_static(track):
         track.vx = track.vy = 0.0
@@ -81,7 +81,7 @@ def begin_track(track: TrackState, number: int, segment: Segment, dt: float) -> 
     track.radius, track.radius_variance = segment.radius, 1.0
     track.stance_x = track.stance_y = track.motion = 0.0
     track.presence = 1.0
-    track.round = track.paired = track.whole = track.stayed = track.width = 0.0
+    track.round = track.paired = track.whole = track.stayed = track.width = track.beams = 0.0
     track.first_x, track.first_y, track.log_odds = segment.x, segment.y, 0.0
     track.person = track.confirmed = track.returning = track.described = False
     track.was_named = track.followed = False

@@ -29,6 +29,7 @@ from crowdnav_occ.perception.tracking.lifetimes import (
 from crowdnav_occ.perception.tracking.segments import Segment, find_segments, segments_at
 from crowdnav_occ.perception.tracking.sightings import observe
 from crowdnav_occ.perception.tracking.track_state import TrackState, predict
+from crowdnav_occ.perception.tracking.wall_lines import WallLines
 from crowdnav_occ.records import Record, dtype_of
 
 MAX_STATES = MAX_COLUMNS // 2
@@ -55,6 +56,7 @@ class Workspace(Record):
     now: View
     landmarks: Landmarks
     assignment: Assignment
+    walls: WallLines
     blank: Features  # never written
     segments: Annotated[np.ndarray, Segment, MAX_BEAMS + 1]  # the last is a spare
 
@@ -112,7 +114,7 @@ def _update(
                 compare_with_past(work.outline, work.segments, found, work.now, history)
                 _take_sweep(scene, work, found, lidar, dt, sweep.age)
                 segments, tracks = work.segments[:found], scene.tracks[: scene.count]
-                describe_tracks(tracks, lidar, sweep, work.outline, segments, work.now, history, work.blank)
+                describe_tracks(tracks, lidar, sweep, work.outline, segments, work.now, history, work.walls, work.blank)
             elif not detected:
                 detected = True
                 _take_sweep(scene, work, segments_at(centres, work.outline, work.segments), int64(-1), dt, 0.0)

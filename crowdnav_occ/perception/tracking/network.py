@@ -38,21 +38,22 @@ def save_detector(network: PersonNetwork, path: Path, **facts: Any) -> None:
 def load_detector(path: Path | None) -> tuple[dict[str, Tensor], bool]:
     """A `PersonNetwork`'s weights, and whether they were taught about people who stand."""
     network, header = load_model("detector", path)
-    weights = network.state_dict()
-    if header.get("features") == list(FEATURE_NAMES):
-        return weights, True
-    names = [_RENAMED.get(name, name) for name in header.get("cues", ())]
+    weights, version_1 = network.state_dict(), "features" not in header
+    names = [_RENAMED.get(name, name) for name in header.get("cues" if version_1 else "features", ())]
     if not names or not set(names) <= set(FEATURE_NAMES):
         raise InputError(f"detector model {model_path('detector', path)}: it was trained on other features")
-    return _from_version_1(weights, [FEATURE_NAMES.index(name) for name in names]), False
+    embed = torch.zeros(len(weights["embed.bias"]), len(FEATURE_NAMES))  # features that it never knew count for nothing
+    embed[:, [FEATURE_NAMES.index(name) for name in names]] = weights["embed.weight"]
+    weights["embed.weight"] = embed
+    return _from_version_1(weights) if version_1 else weights, not version_1
 
 
-def _from_version_1(old: dict[str, Tensor], columns: list[int]) -> dict[str, Tensor]:
+def _from_version_1(old: dict[str, Tensor]) -> dict[str, Tensor]:
     """The same function in today's layers: what is new is zero, and the second layer passes the first through."""
     with torch.device("meta"):
         new = {name: torch.zeros(value.shape, device="cpu") for name, value in PersonNetwork().state_dict().items()}
     width, units = len(old["embed.bias"]), old["decide.weight"].shape[1]
-    new["embed.weight"][:width, columns], new["embed.bias"][:width] = old["embed.weight"], old["embed.bias"]
+    new["embed.weight"][:width], new["embed.bias"][:width] = old["embed.weight"], old["embed.bias"]
     new["mix.weight"].fill_diagonal_(1.0)
     for name in (name for name in old if name.startswith("recur.")):
         gates = old[name].view(3, units, -1)

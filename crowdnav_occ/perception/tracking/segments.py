@@ -42,6 +42,7 @@ class Segment(Record):
     misfit: float  # rms, from its circle
     standout: float  # how far it is in front of its nearer neighbour
     appeared: float  # shares of the earlier sweeps that saw through this place,
+    passed: float  # had returns from behind it,
     stayed: float  # had a return from it,
     blank: float  # or had no reading in its direction
 

@@ -6,7 +6,7 @@ from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import finite_kernel
 from crowdnav_occ.perception.sensing.outline import Outline
 from crowdnav_occ.perception.tracking.association import torso_centre
-from crowdnav_occ.perception.tracking.change import FREE, View, look_at, same_surface
+from crowdnav_occ.perception.tracking.change import FREE, HIDDEN, PASSED, View, look_at, same_surface
 from crowdnav_occ.perception.tracking.segments import LEG_WIDTH, Segment, is_whole
 from crowdnav_occ.perception.tracking.track_state import (
     PRESENCE_MEMORY,
@@ -49,6 +49,7 @@ def observe(track: TrackState, outline: Outline, view: View, main: Segment, othe
     track.paired += (max(share, 0.3) if legs else share / (8 if standing else 2)) * (legs - track.paired)
     share = max(1 / track.sightings, min(dt / _PLACE_MEMORY, 1.0))
     track.whole += share * ((is_whole(main) or is_whole(other)) - track.whole)
+    track.beams += share * (main.last - main.first + 1 + paired * (other.last - other.first + 1) - track.beams)
     track.stayed += share * (min(main.stayed, other.stayed) - track.stayed)
     _weigh_motion(track, outline, view, main, other, dt)
 
@@ -80,8 +81,9 @@ def _centre(
 def _weigh_motion(track: TrackState, outline: Outline, view: View, main: Segment, other: Segment, dt: float) -> None:
     """Something moves if it stands where there was free space, or has left free the place where it stood."""
     first = track.sightings == 1
-    left = not first and look_at(view, track.anchor_x, track.anchor_y, 0.03, same_surface(outline)) == FREE
-    track.left_anchor = left
+    seen = HIDDEN if first else look_at(view, track.anchor_x, track.anchor_y, 0.03, same_surface(outline))
+    left = seen >= FREE
+    track.left_anchor, track.passed_anchor = left, seen == PASSED
     if first or left or track.anchor_age > _ANCHOR_LIFE:
         point = (main.first + main.last) // 2
         track.anchor_x, track.anchor_y = outline.lidar_x + outline.x[point], outline.lidar_y + outline.y[point]

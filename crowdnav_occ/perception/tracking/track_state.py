@@ -52,6 +52,7 @@ class TrackState(Record):
     stayed: float  # and where earlier sweeps had a return too
     presence: float  # the running share of the sweeps that saw it, of those that should have
     width: float  # the running mean of its widest segment's
+    beams: float  # and of the number of its returns
     motion: float  # s of recent evidence that it moves
     first_x: float  # where it was first seen
     first_y: float
@@ -59,6 +60,7 @@ class TrackState(Record):
     anchor_y: float
     anchor_age: float
     left_anchor: bool  # the last sweep saw through that point
+    passed_anchor: bool  # and had returns from behind it
 
     person: bool  # it has been named one
     was_named: bool  # at any time

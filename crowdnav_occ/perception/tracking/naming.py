@@ -1,0 +1,103 @@
+"""The rules that name a track a person, given the classifier's log odds.
+
+As in a radar with a constant false alarm rate, the bar rises with the number of things that could be mistaken.
+"""
+
+import math
+
+import numpy as np
+
+from crowdnav_occ.geometry import clamp, length
+from crowdnav_occ.jit import finite_kernel
+from crowdnav_occ.perception.tracking.segments import LEG_WIDTH
+from crowdnav_occ.perception.tracking.track_state import TrackState, is_moving, travel
+
+_FEW, _MANY = 12, 36  # tracks, furniture included, in an open scene and in a cluttered one
+_FEW_BEAMS = 3.5  # on a track; with one fewer it has the bar of a cluttered scene
+# Log odds.
+_OPEN_BAR, _CLUTTERED_BAR = -0.8, 0.9  # over two sightings
+_IN_ONE = 1.2  # more, for one sighting
+_HYSTERESIS = 1.0
+_UNMISTAKABLE = 2.5
+_CONFIRMED_AT = 3.5  # for someone who has walked
+_ROUND_WALKER = 3.6  # at least, for a round torso that crosses free space; the clips hold few shapes so plain
+_LONE_POST = -1.5  # at most
+_UNCONFIRMED_AT = -3.0  # so that someone who stops stays a person
+# Few beams fall on what is far, and there is time to make sure. In clutter, each metre beyond _NEAR adds to the bar.
+_NEAR, _CAUTION, _MOST_CAUTION = 3.0, 0.6, 2.0
+_CLOSE = 1.8  # m, within which it is better to take two posts for someone than someone for two posts
+_POST_WIDTH = 0.18  # m; anything wider may be one leg half hiding the other
+_GLIMPSE = 0.09  # s; nothing younger is named
+_WALKED = 0.5  # m
+_AT_REST = 0.04  # s of evidence of motion, to which a walker's fades about four seconds after they stop
+_ARMS_REACH, _STRIDE = 0.8, 0.6  # m
+_SHOULDER_TO_SHOULDER = 0.4  # m
+
+
+@finite_kernel
+def is_waiting(track: TrackState) -> bool:
+    """It is someone who has walked and now stands."""
+    return track.confirmed and track.log_odds > 0 and track.motion < _AT_REST
+
+
+@finite_kernel
+def name_track(tracks: np.ndarray, index: int, log_odds: float, by_shape: bool) -> None:
+    """Set `log_odds`, `confirmed` and `person`. `by_shape`: the classifier was taught about people who stand."""
+    track: TrackState = tracks[index]
+    if track.round > 0.7 and track.motion > 0.3 and track.presence > 0.8 and travel(track) > _WALKED / 2:
+        log_odds = max(log_odds, _ROUND_WALKER)
+    if log_odds < _UNMISTAKABLE and _is_lone_post(track):
+        log_odds = min(log_odds, _LONE_POST)
+    earlier, track.log_odds = track.log_odds, log_odds
+    if track.confirmed:
+        track.confirmed = log_odds > _UNCONFIRMED_AT
+    else:
+        track.confirmed = log_odds > _CONFIRMED_AT and is_moving(track) and travel(track) > _WALKED
+    clutter = clamp(math.log(len(tracks) / _FEW) / math.log(_MANY / _FEW), 0.0, 1.0)
+    if track.beams < _FEW_BEAMS:  # grass, dust and the scraps of far walls give as many
+        clutter = max(clutter, min(_FEW_BEAMS - track.beams, 1.0))
+    caution = min(_CAUTION * max(4 * track.features.distance - _NEAR, 0.0), _MOST_CAUTION)
+    bar = _OPEN_BAR + clutter * (_CLUTTERED_BAR - _OPEN_BAR + caution)
+    if track.person:
+        track.person = track.confirmed or log_odds > bar - _HYSTERESIS
+    elif track.age >= _GLIMPSE and (min(log_odds, (log_odds + earlier) / 2) > bar or log_odds > bar + _IN_ONE):
+        told = _has_stirred(track, clutter) or (by_shape and _shape_tells(track))
+        track.person = told and not _is_double(tracks, index)
+
+
+@finite_kernel
+def _is_lone_post(track: TrackState) -> bool:
+    """One thin thing in a plane that has never stirred or faded. If it is a leg, the other will show on the way."""
+    rigid = track.motion < 0.01 and travel(track) < 0.1 and track.presence > 0.9 and track.age > 0.4
+    return rigid and track.paired < 0.1 and track.width <= _POST_WIDTH and not (track.person or track.features.layered)
+
+
+@finite_kernel
+def _has_stirred(track: TrackState, clutter: float) -> bool:
+    """What is rigid may have a person's very shape, as two posts or a bin have. It gets room, but no name."""
+    if track.width > LEG_WIDTH and track.log_odds < _UNMISTAKABLE:  # a pillar seems to shift as the view of it does
+        return is_moving(track) and travel(track) > _WALKED / 2 and length(track.vx, track.vy) > 0.3
+    return track.motion >= 0.01 + 0.1 * clutter or (travel(track) > _WALKED / 2 and track.stayed < 0.3)
+
+
+@finite_kernel
+def _shape_tells(track: TrackState) -> bool:
+    """A cloud shows its height, or it has two legs and is close."""
+    if track.features.layered > 0:
+        return track.log_odds > _CLUTTERED_BAR
+    return track.paired > 0.6 and 4 * track.features.distance < _CLOSE and track.log_odds > _UNMISTAKABLE
+
+
+@finite_kernel
+def _is_double(tracks: np.ndarray, index: int) -> bool:
+    """Whether it may be part of someone who has a name already."""
+    track: TrackState = tracks[index]
+    for older in range(index):
+        elder: TrackState = tracks[older]
+        apart = length(elder.x - track.x, elder.y - track.y)
+        room = _SHOULDER_TO_SHOULDER if track.log_odds > _UNMISTAKABLE else _STRIDE
+        if elder.person and apart < room and elder.hidden == 0:
+            return True
+        if elder.person and apart < _ARMS_REACH and elder.width > max(LEG_WIDTH, 2 * track.width):
+            return True  # a small thing beside a torso
+    return False
