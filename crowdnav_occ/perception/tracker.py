@@ -13,7 +13,7 @@ from crowdnav_occ.perception.sensing.sweep import Sweep
 from crowdnav_occ.perception.tracking.classifier import PersonClassifier
 from crowdnav_occ.perception.tracking.identity import keep_identities
 from crowdnav_occ.perception.tracking.multi_object import MAX_STATES, MultiObjectTracker, Scene
-from crowdnav_occ.perception.tracking.segments import BODY_RADIUS, LEG_WIDTH
+from crowdnav_occ.perception.tracking.segments import BODY_RADIUS, LEG_WIDTH, THINNEST_LEG
 from crowdnav_occ.perception.tracking.track_state import (
     TrackState,
     is_moving,
@@ -92,7 +92,7 @@ def _report(scenes: np.ndarray, given: bool, tracks: np.ndarray) -> None:
 
 @finite_kernel
 def _has_legs(state: TrackState) -> bool:
-    return state.paired > 0.4 and state.radius > 0.035 and state.whole > 0.15
+    return state.paired > 0.4 and state.radius > THINNEST_LEG and state.whole > 0.15
 
 
 @finite_kernel

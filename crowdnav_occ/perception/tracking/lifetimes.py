@@ -81,7 +81,7 @@ def begin_track(track: TrackState, number: int, segment: Segment, dt: float) -> 
     track.radius, track.radius_variance = segment.radius, 1.0
     track.stance_x = track.stance_y = track.motion = 0.0
     track.presence = 1.0
-    track.round = track.paired = track.whole = track.stayed = track.width = track.beams = 0.0
+    track.round = track.paired = track.whole = track.stayed = track.width = track.beams = track.uneven = 0.0
     track.first_x, track.first_y, track.log_odds = segment.x, segment.y, 0.0
     track.person = track.confirmed = track.returning = track.described = False
     track.was_named = track.followed = False

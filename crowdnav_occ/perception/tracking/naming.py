@@ -9,7 +9,7 @@ import numpy as np
 
 from crowdnav_occ.geometry import clamp, length
 from crowdnav_occ.jit import finite_kernel
-from crowdnav_occ.perception.tracking.segments import LEG_WIDTH
+from crowdnav_occ.perception.tracking.segments import LEG_WIDTH, THINNEST_LEG
 from crowdnav_occ.perception.tracking.track_state import TrackState, is_moving, travel
 
 _FEW, _MANY = 12, 36  # tracks, furniture included, in an open scene and in a cluttered one
@@ -28,6 +28,8 @@ _NEAR, _CAUTION, _MOST_CAUTION = 3.0, 0.6, 2.0
 _CLOSE = 1.8  # m, within which it is better to take two posts for someone than someone for two posts
 _POST_WIDTH = 0.18  # m; anything wider may be one leg half hiding the other
 _GLIMPSE = 0.09  # s; nothing younger is named
+_WATCHED = 0.4  # s
+_UNEVEN = 0.15  # share of the sightings
 _WALKED = 0.5  # m
 _AT_REST = 0.04  # s of evidence of motion, to which a walker's fades about four seconds after they stop
 _ARMS_REACH, _STRIDE = 0.8, 0.6  # m
@@ -61,14 +63,14 @@ def name_track(tracks: np.ndarray, index: int, log_odds: float, by_shape: bool) 
     if track.person:
         track.person = track.confirmed or log_odds > bar - _HYSTERESIS
     elif track.age >= _GLIMPSE and (min(log_odds, (log_odds + earlier) / 2) > bar or log_odds > bar + _IN_ONE):
-        told = _has_stirred(track, clutter) or (by_shape and _shape_tells(track))
+        told = _has_stirred(track, clutter) or (by_shape and _shape_tells(track, clutter))
         track.person = told and not _is_double(tracks, index)
 
 
 @finite_kernel
 def _is_lone_post(track: TrackState) -> bool:
     """One thin thing in a plane that has never stirred or faded. If it is a leg, the other will show on the way."""
-    rigid = track.motion < 0.01 and travel(track) < 0.1 and track.presence > 0.9 and track.age > 0.4
+    rigid = track.motion < 0.01 and travel(track) < 0.1 and track.presence > 0.9 and track.age > _WATCHED
     return rigid and track.paired < 0.1 and track.width <= _POST_WIDTH and not (track.person or track.features.layered)
 
 
@@ -81,11 +83,15 @@ def _has_stirred(track: TrackState, clutter: float) -> bool:
 
 
 @finite_kernel
-def _shape_tells(track: TrackState) -> bool:
-    """A cloud shows its height, or it has two legs and is close."""
+def _shape_tells(track: TrackState, clutter: float) -> bool:
+    """A cloud shows its height. In a plane it must be close, or less regular than posts and bins are."""
     if track.features.layered > 0:
         return track.log_odds > _CLUTTERED_BAR
-    return track.paired > 0.6 and 4 * track.features.distance < _CLOSE and track.log_odds > _UNMISTAKABLE
+    if track.paired > 0.6:
+        lifelike = track.uneven > _UNEVEN and track.log_odds > _CLUTTERED_BAR + clutter * _UNMISTAKABLE
+        return track.radius > THINNEST_LEG and (lifelike or 4 * track.features.distance < _CLOSE)
+    irregular = track.width > LEG_WIDTH and track.round < 0.3 and track.paired < 0.2 and track.age > _WATCHED
+    return irregular and track.log_odds > _UNMISTAKABLE + clutter * _IN_ONE
 
 
 @finite_kernel

@@ -12,6 +12,7 @@ from crowdnav_occ.records import Record
 BODY_RADIUS = 0.25  # m, of a person whose torso is not measured
 LEG_WIDTH = 0.24  # m; anything wider is two legs or a torso
 TORSO_RADIUS = 0.12  # m at the least
+THINNEST_LEG = 0.035  # m of radius
 _WIDEST_TORSO = 0.72  # m, of a real one with its arms
 _WIDEST_BODY = 1.15  # m, of the largest disc that is tracked
 _WIDEST_SILHOUETTE = 0.88  # m, of someone in full stride

@@ -31,6 +31,8 @@ def observe(track: TrackState, outline: Outline, view: View, main: Segment, othe
     """`main` is the wider segment; `other` is the second leg, or `main` again. `dt` is the lidar's period."""
     paired = main.first != other.first
     main.taken = other.taken = True
+    if paired and is_whole(main) and is_whole(other):
+        track.uneven += min(dt / _PLACE_MEMORY, 0.2) * (_are_uneven(track, outline, main, other) - track.uneven)
     x, y, sigma, sway = _centre(track, outline, main, other, paired)
     correct(track, x, y, math.sqrt(sigma**2 + sway**2 * max(_SWAY_TIME / max(dt, 0.01), 1.0)))
     correct_radius(track, main.radius, main.radius_sigma)
@@ -52,6 +54,15 @@ def observe(track: TrackState, outline: Outline, view: View, main: Segment, othe
     track.beams += share * (main.last - main.first + 1 + paired * (other.last - other.first + 1) - track.beams)
     track.stayed += share * (min(main.stayed, other.stayed) - track.stayed)
     _weigh_motion(track, outline, view, main, other, dt)
+
+
+@finite_kernel
+def _are_uneven(track: TrackState, outline: Outline, main: Segment, other: Segment) -> bool:
+    """Two legs differ in width, or are not as far apart as they were, by more than the beams explain."""
+    spacing = max(main.distance, other.distance) * outline.step
+    shift = length(other.x - main.x, other.y - main.y) - 2 * length(track.stance_x, track.stance_y)
+    shifted = track.paired > 0.9 and abs(shift) > 0.7 * spacing + 1.5 * outline.noise
+    return shifted or main.width - other.width > 1.5 * spacing
 
 
 @finite_kernel

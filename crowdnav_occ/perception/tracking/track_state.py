@@ -48,6 +48,7 @@ class TrackState(Record):
 
     round: float  # running shares of the sightings: as a torso,
     paired: float  # as two legs,
+    uneven: float  # of those, as two that differ or have shifted, which posts do not,
     whole: float  # with both edges showing,
     stayed: float  # and where earlier sweeps had a return too
     presence: float  # the running share of the sweeps that saw it, of those that should have
