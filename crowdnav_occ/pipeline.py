@@ -43,7 +43,7 @@ class Pipeline:
         design = design or PolicyDesign()
         switches = {"routing": routing, "guarded": guarded, "outlook": design.outlook}
         self.planner = LocalPlanner(config.control, self.local_map, scorer, **switches)
-        self._tracking, self._encoding = design.motion or any(switches.values()), design.occupancy != "none"
+        self._tracking, self.encoding = design.motion or any(switches.values()), design.occupancy != "none"
         self.tracks, self.forecasts = np.zeros((robots, MAX_TRACKS), TRACK), np.zeros((robots, MAX_TRACKS), FORECAST)
         self.encoded = Occupancy.zeros(robots)
 
@@ -56,7 +56,7 @@ class Pipeline:
         if self._tracking:
             self.tracks = self.tracker.update(sweeps, detections, from_base)
             self.forecasts = self.predictor.update(sweeps["stamp"][:: len(sweeps) // len(self.tracks)], self.tracks)
-        if self._encoding:
+        if self.encoding:
             self.encoded = self.occupancy.update(sweeps)
 
     def remember(self, limits: np.ndarray, sweeps: np.ndarray) -> None:

@@ -45,6 +45,7 @@ class Fleet:
             self.pipeline.tracker = TrueTracks(world)  # type: ignore[assignment]
         if world.scenario.predictor:
             self.pipeline.predictor = CustomPredictor(world.scenario.predictor, robots)  # type: ignore[assignment]
+        self.pipeline.encoding &= not world.scenario.blank_occupancy
         self._set_styles(range(robots))
 
     def decide(self) -> np.ndarray:

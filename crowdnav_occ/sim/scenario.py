@@ -82,6 +82,7 @@ class Episodes(Config):
         default="lidar",
         description="lidar (the robot's tracker), or for experiments the true people: in_view, in_range or all",
     )
+    blank_occupancy: bool = Field(default=False, description="for experiments: zero the latent and the forecast")
 
     @model_validator(mode="after")
     def _check(self) -> "Episodes":

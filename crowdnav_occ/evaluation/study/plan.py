@@ -9,7 +9,9 @@ from pydantic import Field
 from crowdnav_occ.config import Config
 from crowdnav_occ.sim.hardware import BENCHMARK_LIDAR
 
-Section = Literal["design", "visibility", "prediction", "additions", "dense", "corners", "baselines", "stack"]
+Section = Literal[
+    "design", "visibility", "prediction", "additions", "dense", "corners", "hidden", "blanked", "baselines", "stack"
+]
 Forecast = Literal["learned", "constant", "none"]
 
 # The paper's network and reward. The rest was chosen in six runs of 1.5 M steps, all with motion only.
@@ -25,6 +27,7 @@ _PAPER = {
     # Half the beams of the test's lidar train a tenth faster, and still put six on the farthest person.
     "lidar": BENCHMARK_LIDAR.updated({"beams": 360}).model_dump(exclude={"range_min", "dust", "mounts"}),
 }
+_SPEED_CAPS = [1.6, 1.2, 0.9]  # m/s; the first is the robot's own
 _MOTION, _OCCUPANCY = {"occupancy": "none"}, {"motion": False}
 
 
@@ -50,10 +53,16 @@ class Run:
     teacher: bool = False  # its occupancy encoder learns from a teacher's latent
     driver: str = "policy"
     route: bool = False
+    speed_caps: list[float] | None = None  # it is tested under each, without the guard's rule for edges
 
 
 def plan(budget: Budget) -> list[Run]:
-    return [*_main_comparison(budget), *_side_comparisons(budget), *_without_training(budget)]
+    return [
+        *_main_comparison(budget),
+        *_side_comparisons(budget),
+        *_among_hidden_people(budget),
+        *_without_training(budget),
+    ]
 
 
 def _training(budget: Budget, steps: int, seed: int = 0) -> dict[str, Any]:
@@ -94,10 +103,25 @@ def _side_comparisons(budget: Budget) -> Iterator[Run]:
         yield run(f"dense-{name}", "dense", title, design, scenario={"people": 35})
         # Without the outlook, motion only would be blind to walls, and lose for that reason and not for hidden people.
         corner, training = (
-            {"place": "corner", "crowd": "ignoring"},
+            {"place": "corner", "crowd": "ignoring", "style": "agile"},
             design | short | {"steps": short["steps"] // 2 or 1},
         )
         yield Run(f"corner-{name}", "corners", title, budget.episodes // 2, corner, training, route=True)
+
+
+def _among_hidden_people(budget: Budget) -> Iterator[Run]:
+    def run(name: str, section: Section, title: str, training: dict[str, Any] | None = None, **scenario: Any) -> Run:
+        tested: dict[str, Any] = {"driver": "stack", "route": True, "speed_caps": _SPEED_CAPS}
+        return Run(name, section, title, budget.episodes // 4, {"place": "aisles"} | scenario, training, **tested)
+
+    # A slow lidar buys more driving for the same computing.
+    lidar = {"lidar": {"period": 0.2, "beams": 540}, "robots": max(budget.robots // 4, 8), "minibatches": 4}
+    for seed in range(budget.seeds):
+        for name, title, design in (("combined", "With the branch", {}), ("motion", "Without", _MOTION)):
+            training = design | _training(budget, budget.side_steps * 3 // 4 or 1, seed) | lidar
+            yield run(f"aisles-{name}-{seed}", "hidden", title, training)
+    yield run("aisles-shipped", "blanked", "As shipped")
+    yield run("aisles-blanked", "blanked", "With the branch blanked", blank_occupancy=True)
 
 
 def _without_training(budget: Budget) -> Iterator[Run]:
@@ -114,7 +138,7 @@ def _without_training(budget: Budget) -> Iterator[Run]:
         str(people): (f"Benchmark, {people} people", {"people": people}) for people in (5, 10, 20, 30, 40, 60)
     }
     for crowd in ("ignoring", "yielding", "runners", "groups", "social_force"):
-        plaza = {"place": "plaza", "people": 20, "crowd": crowd}
+        plaza = {"place": "plaza", "people": 20, "crowd": crowd, "style": "agile"}
         crowds[crowd.replace("_", "-")] = f"Plaza on wheels, 20 people, {crowd.replace('_', ' ')}", plaza
     for name, (title, scenario) in crowds.items():
         yield Run(f"stack-{name}", "stack", title, budget.episodes // 4, scenario, driver="stack", route=True)

@@ -10,6 +10,7 @@ from scipy import stats
 from tabulate import tabulate
 
 from crowdnav_occ.evaluation.metrics import paired_difference
+from crowdnav_occ.evaluation.study.hidden import comparison
 from crowdnav_occ.evaluation.study.plan import Run, Section
 from crowdnav_occ.evaluation.study.running import Result
 from crowdnav_occ.evaluation.tables import MEANS, RATES, table_cells
@@ -23,6 +24,8 @@ _HEADINGS: dict[Section, str] = {
     "additions": "How the latent is learned",
     "dense": "Trained and tested among 35 people",
     "corners": "Trained and tested at a blind corner with a door, on wheels, with outlook and route",
+    "hidden": "Trained and tested in aisles at 1.6 m/s, considerately, without the guard's rule for edges",
+    "blanked": "The shipped policy in those aisles",
     "baselines": "Baselines",
     "stack": "The shipped stack, with route and guard",
 }
@@ -88,6 +91,7 @@ def _table(section: Section, rows: Rows) -> str:
     recipe = first[0]["recipe"]
     training = f"{recipe['training']['steps']:,} steps of training and " if recipe["training"] else ""
     table = tabulate(lines, "keys", "github", disable_numparse=True)
+    table += f"\n\n{comparison(rows)}" if recipe.get("speed_caps") else ""
     return f"{training}{recipe['episodes']:,} test episodes a run.\n\n{table}"
 
 

@@ -14,6 +14,7 @@ import torch
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.evaluation.episodes import run_episodes
 from crowdnav_occ.evaluation.metrics import summarise
+from crowdnav_occ.evaluation.study.hidden import trips_of
 from crowdnav_occ.evaluation.study.plan import Run
 from crowdnav_occ.files import replacing
 from crowdnav_occ.model_file import model_path
@@ -68,9 +69,14 @@ def _carry_out(run: Run, out: Path) -> float:
     folder = out / "runs" / run.name
     models = _train(run, folder) if run.training else ModelFiles()
     scenario, seeds = Scenario(**run.scenario), range(run.episodes)
-    summary = summarise(run_episodes(scenario, run.driver, seeds, NavigatorConfig(models=models), run.route))
+    controls = [{"speed_cap": cap, "slow_for_edges": False} for cap in run.speed_caps or ()] or [{}]
+    configs = (NavigatorConfig(models=models).updated({"control": control}) for control in controls)
+    results = [run_episodes(scenario, run.driver, seeds, config, run.route) for config in configs]
+    summary = summarise(results[0])
     result: Result = {"recipe": _recipe(run), "commit": source_commit(), "replay": _replay_command(run, models, out)}
     result |= {"summary": summary, "learning": learning_curve(folder, "success") if run.training else None}
+    if run.speed_caps:
+        result["trips"] = list(map(trips_of, results))
     with replacing(out / f"{run.name}.json") as scratch:
         scratch.write_text(json.dumps(result) + "\n")
     return summary["success"][0]

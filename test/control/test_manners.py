@@ -1,0 +1,113 @@
+"""The considerate style: what the guard and the route see to, and how the shipped policy behaves."""
+
+import numpy as np
+import pytest
+from driving import WHEELED, box, configured, drive, staged
+
+from crowdnav_occ import Navigator, Robot
+from crowdnav_occ.control.manner import PASSING_SPEED
+from crowdnav_occ.control.planning.path_following import PathFollower
+from crowdnav_occ.control.policy.manoeuvres import COUNT, STRAIGHT_ON, manoeuvre
+from crowdnav_occ.control.state import ROBOT_STATE
+from crowdnav_occ.evaluation.episodes import run_episodes
+from crowdnav_occ.evaluation.metrics import summarise
+from crowdnav_occ.perception.mapping.obstacles import OBSTACLE
+from crowdnav_occ.sim.fleet import Fleet
+from crowdnav_occ.sim.scenario import Scenario
+from crowdnav_occ.sim.scene import Scene, Walker
+from crowdnav_occ.sim.state import AtEnd, CrowdModel, Outcome
+
+HEAVY = Robot(radius=0.5, max_acceleration=0.6, max_turn_acceleration=1.5, max_turn_rate=1.0)
+
+
+def corridor(width, *walkers):
+    walls = box(-20, -width / 2, 30, width / 2)
+    return Scene((0.0, 0.0), (12.0, 0.0), walls, walkers=list(walkers), model=CrowdModel.ATTENTIVE)
+
+
+def walker(x, y, to, pace, **manner):
+    return Walker((x, y), [(x, y), (to, y)], 1, pace, yields=True, at_end=AtEnd.LEAVE, **manner)
+
+
+def fastest_close_pass(scene, style, speed):
+    """Of a driver that heads straight on at top speed, behind the guard."""
+    world = staged(scene, Robot(max_speed=speed))
+    fleet, fastest = Fleet(world, configured(control={"style": style}), None), 0.0
+    while not world.episodes["outcome"][0]:
+        fleet.plan()
+        world.step(fleet.guard(np.array([[speed, 0.0, 0.0]])))
+        conduct = world.episodes["conduct"][0]
+        fastest = max(fastest, conduct["speed"] * (conduct["passing_gap"] < 0.3))
+    return fastest
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_guard_bounds_speed_near_people_whatever_the_driver_does(seed):
+    rng = np.random.default_rng(seed)
+    aside, speed = rng.choice([-1, 1]) * rng.uniform(0.72, 0.82), rng.uniform(0.9, 1.5)
+    pace, start, end = [(0.0, 6, 0), (1.0, 12, -19), (0.3, 4, 29)][seed % 3]
+    scene = corridor(6, Walker((start, aside), [(start, aside), (end, aside)], 1, pace))
+    assert 0.1 < fastest_close_pass(scene, "considerate", speed) <= 0.5
+    assert fastest_close_pass(scene, "agile", speed) > 0.8
+
+
+@pytest.mark.parametrize("top", [0.3, 1.0, 1.4, 2.0])
+def test_every_robot_can_choose_its_top_speed_and_one_to_pass_at(top):
+    state = np.zeros(1, ROBOT_STATE)[0]
+    state["limits"]["max_speed"], state["manner"]["scored_so"] = top, True
+    speeds = [top * manoeuvre(state, k)[2] for k in range(COUNT)]
+    assert manoeuvre(state, STRAIGHT_ON) == pytest.approx((1, 0, 1))
+    assert min(abs(speed - PASSING_SPEED * min(top, 1)) for speed in speeds) < 1e-9
+
+
+def test_it_looks_far_along_a_straight_path_but_not_round_a_corner():
+    def target(path):
+        follower = PathFollower()
+        follower.take(path, 0.0, 0.0)
+        return follower.target(np.zeros(0, OBSTACLE), 0.4)[:2]
+
+    assert target([(0, 0), (20, 0)]) == pytest.approx((5, 0), abs=0.21)
+    assert target([(0, 0), (3, 0), (3, 9)]) == pytest.approx((3, 0), abs=0.3)
+
+
+@pytest.mark.parametrize(("keep", "side"), [("right", -1), ("left", 1)])
+def test_it_keeps_to_its_side_when_it_meets_somebody(keep, side):
+    navigator = Navigator(WHEELED, configured(control={"keep": keep}))
+    trip = drive(staged(corridor(3, walker(13, 0.0, -19, 1.1))), navigator)
+    x, y, _ = np.transpose(trip.poses)
+    assert trip.outcome == Outcome.SUCCESS and side * y[np.argmax(x > 5.5)] > 0.2
+
+
+def test_it_goes_round_people_who_are_talking():
+    pair = (Walker((6, y), [(6, 0)], 0, 0.0, party=1) for y in (-0.9, 0.9))
+    trip = drive(staged(corridor(8, *pair)))
+    x, y, _ = np.transpose(trip.poses)
+    assert trip.outcome == Outcome.SUCCESS and abs(y[np.argmax(x > 6)]) > 1.5
+
+
+def test_it_follows_a_slow_walker_without_weaving():
+    trip = drive(staged(corridor(1.2, walker(2.5, 0.0, 29, 0.55))))
+    assert trip.outcome == Outcome.SUCCESS and trip.commands[:, 0].min() >= 0
+    assert np.degrees(np.abs(np.diff(np.array(trip.poses)[:, 2])).sum()) < 12 * 12
+
+
+def test_it_waits_for_somebody_who_stands_in_the_way_rather_than_look_for_another():
+    scene = corridor(1.2, Walker((6, 0), [(6, 0), (29, 0)], 1, 1.2, at_end=AtEnd.LEAVE, pause=9.0))
+    trip = drive(staged(scene))
+    x = np.array(trip.poses)[:, 0]
+    assert trip.outcome == Outcome.SUCCESS and (np.maximum.accumulate(x) - x).max() < 0.3
+
+
+def test_a_heavy_base_holds_its_line_in_an_empty_corridor():
+    trip = drive(staged(corridor(1.6), HEAVY, yaw=0.1))
+    assert trip.outcome == Outcome.SUCCESS and trip.commands[:, 0].min() >= 0
+    assert np.abs(np.array(trip.poses)[:, 1]).max() < 0.15
+
+
+def test_considerate_trips_are_cleaner_than_agile_ones():
+    considerate, agile = (
+        summarise(run_episodes(Scenario(place="encounter", style=style), "stack", range(40)))
+        for style in ("considerate", "agile")
+    )
+    assert considerate["clean"][0] >= 85 and considerate["clean"][0] > agile["clean"][0]
+    assert considerate["turning"] < agile["turning"] and agile["slowed"] == 0
