@@ -9,8 +9,8 @@ from crowdnav_occ.ros.launching import command, options, stack
 def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
-            DeclareLaunchArgument("place", default_value="plaza", description="or corridor, lobby, rooms, benchmark"),
-            DeclareLaunchArgument("people", default_value="20"),
+            DeclareLaunchArgument("place", default_value="building", description="or aisles, plaza, lobby and so on"),
+            DeclareLaunchArgument("people", default_value="", description="by default 10 in a building, else 20"),
             DeclareLaunchArgument("site", default_value="", description="a map's YAML, to use as the place"),
             DeclareLaunchArgument("lidars", default_value="1", description="or 2, on opposite corners"),
             DeclareLaunchArgument("seed", default_value="0"),

@@ -1,4 +1,4 @@
-"""`crowdnav-occ demo`: the nodes drive a simulated robot through a crowd, leaving a bag, a report and an animation."""
+"""`crowdnav-occ demo`: the nodes drive through a simulated busy building, and leave a bag, a report and a GIF."""
 
 import argparse
 import os

@@ -45,7 +45,18 @@ class GazeboOptions(Config):
 
 
 _EPISODE_KEYS = {"scenario", "site", "people", "crowd", "global_path"}
-_SHARED = {*_EPISODE_KEYS, "place", "rows", "robot", "policy", "seed", "episodes", "out", *GazeboOptions.model_fields}
+_SHARED = {
+    *_EPISODE_KEYS,
+    "place",
+    "style",
+    "rows",
+    "robot",
+    "policy",
+    "seed",
+    "episodes",
+    "out",
+    *GazeboOptions.model_fields,
+}
 
 
 def compare(options: "Options") -> int:
@@ -57,6 +68,7 @@ def compare(options: "Options") -> int:
         raise InputError(f"--{min(unused)} does not go with --gazebo")
     settings = load_settings(options.robot).sandboxed()
     settings = settings.updated({"models": {"policy": options.policy}}) if options.policy else settings
+    settings = settings.updated({"control": {"style": options.style}}) if options.style else settings
     world = options.place if "place" in given else None
     chosen = {"world": world, "robot": options.robot or DEFAULT_PRESET, **options.model_dump(include=_EPISODE_KEYS)}
     scenario = GazeboScenario(**chosen, sensor=options.gazebo)

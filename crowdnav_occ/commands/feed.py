@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 
 class Episode(Config):
-    place: str = Field(default="plaza", description="plaza, corridor, lobby, rooms, narrow or benchmark")
-    people: int = Field(default=20, description="how many")
+    place: str = Field(default="building", description="as for `evaluate`")
+    people: int | None = Field(default=None, description="how many; by default 10 in a building, and otherwise 20")
     site: Path | None = Field(default=None, description="a YAML scene or map_server map, to use as the place")
     lidars: int = Field(default=1, ge=1, le=2, description="1, or 2 of 270 degrees on opposite corners")
     seed: int = Field(default=0, ge=0, lt=2**31, description="chooses the scene")
@@ -28,7 +28,11 @@ class Episode(Config):
         from crowdnav_occ.sim.world import World
 
         scenario = Scenario(hardware="wheeled", robot=robot, lidar=corner_lidars(robot) if self.lidars == 2 else None)
-        scenario = scenario.updated({"place": self.place, "people": self.people, "site": self.site})
+        usual = 10 if self.place == "building" and not self.site else 20
+        people = usual if self.people is None else self.people
+        scenario = scenario.updated(
+            {"place": "plaza" if self.site else self.place, "people": people, "site": self.site}
+        )
         return World(scenario, seed=self.seed)
 
 

@@ -36,7 +36,7 @@ def _distances(walls: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.abs(starts + share * (ends - starts) - points[:, None]).min(axis=1)
 
 
-def encounter(rng: Random, robot: Robot) -> Scene:
+def encounter(rng: Random, robot: Robot, people: int | None) -> Scene:
     """A party or two in a corridor or a hall, which may have a door or a blind corner. The robot has no path."""
     room, shape = _room_for(robot), rng.choices(["straight", "door", "corner", "hall"], [5, 2, 2, 3])[0]
     half = (
@@ -60,7 +60,7 @@ def encounter(rng: Random, robot: Robot) -> Scene:
     meetings = Meetings(rng, scene, way, first, last, robot.max_speed)
     for _ in range(rng.choice([1, 1, 2, 2, 3]) + (shape == "hall") * rng.randint(0, 2)):
         meetings.anybody(width_of(robot))
-    return scene
+    return meetings.make_up(people, width_of(robot))
 
 
 @lru_cache(maxsize=16)
@@ -79,7 +79,7 @@ def _building(plan: int) -> tuple[np.ndarray, list[Way]]:
     return np.array(site.walls), ways
 
 
-def building(rng: Random, robot: Robot, plan: int) -> Scene:
+def building(rng: Random, robot: Robot, people: int | None, plan: int) -> Scene:
     """A trip of up to 25 m along a global path. For a large robot, the floor plan is enlarged."""
     (walls, ways), scale = _building(plan), _room_for(robot) / NARROWEST
     if scale > 1:
@@ -98,7 +98,7 @@ def building(rng: Random, robot: Robot, plan: int) -> Scene:
         if len(shared := np.argwhere(apart < 0.8)):
             index, meets = 4 * shared[rng.choice([0, -1, rng.randrange(len(shared))])]
             meetings.passing(other, int(meets), first + int(index))
-    return scene
+    return meetings.make_up(people, width_of(robot))
 
 
 def _finer(values: np.ndarray, scale: float) -> np.ndarray:
@@ -125,7 +125,7 @@ def _shelf(rng: Random, start: float, end: float, edge: float) -> list[Wall]:
     return _line([start + far, *front, end + far])
 
 
-def aisles(rng: Random, robot: Robot) -> Scene:
+def aisles(rng: Random, robot: Robot, people: int | None) -> Scene:
     """Past shelf ends, side doors, pillars and parked trolleys, with cross traffic that stays hidden until late."""
     room, length = _room_for(robot), rng.uniform(14, 22)
     half, x, walls, crossings = room / 2 + rng.uniform(0.25, 1.2), -5.0, [], []
@@ -160,4 +160,4 @@ def aisles(rng: Random, robot: Robot) -> Scene:
             due += 0.6 + rng.expovariate(rate)
     if rng.random() < 0.25:
         meetings.anybody(width_of(robot))
-    return scene
+    return meetings.make_up(people, width_of(robot))

@@ -78,6 +78,16 @@ class Meetings:
         ]
         self._rng.choices(*zip(*kinds, strict=True))[0](index)
 
+    def make_up(self, people: int | None, width: float) -> Scene:
+        """The scene, with this many people if a number is given and they fit."""
+        scene, wanted = self._scene, len(self._scene.walkers) if people is None else people
+        for _ in range(10 * wanted):
+            if len(scene.walkers) < wanted:
+                self.anybody(width)
+        del scene.walkers[wanted:]
+        scene.people = len(scene.walkers)
+        return scene
+
     def passing(self, way: Way, meets: int, index: int) -> None:
         """Somebody, or two abreast, who reach `way.points[meets]` about when the robot reaches its own `index`."""
         rng = self._rng
@@ -174,7 +184,6 @@ class Meetings:
         clear = math.dist(spot, scene.start) > _HEAD_START and all(math.dist(spot, o.position) > 0.56 for o in present)
         if walker.enters > 0 or clear:
             scene.walkers.append(walker)
-            scene.people = len(scene.walkers)
 
 
 def trip_along(rng: Random, path: np.ndarray, walls: np.ndarray) -> Scene:

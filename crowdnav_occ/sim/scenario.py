@@ -94,8 +94,6 @@ class Episodes(Config):
             return self
         if self.place == "street" and (self.data is None or self.people is not None):
             raise ValueError("street plays recorded people: give the ETH/UCY folder as data, and no number of people")
-        if self.place in _OWN_PEOPLE[2:] and self.people:
-            raise ValueError(f"{self.place} has people of its own: give no number of people, or 0")
         if self.place in _OWN_PEOPLE and self.crowd != "varied":
             raise ValueError(f"the people of {self.place} are fixed; choose another place for crowd {self.crowd}")
         return self
@@ -142,9 +140,7 @@ class Scenario(Episodes):
             scene.people = max(scene.people, rng.randint(*_CROWDED))
         if mixed and place == "corridor" and not scene.narrow:
             scene.people += rng.randint(0, _RUSH_HOUR)
-        if self.people == 0 and scene.model == CrowdModel.ATTENTIVE:
-            scene.walkers, scene.people = [], 0
-        elif self.people is not None and place not in _OWN_PEOPLE[1:]:
+        if self.people is not None and place not in _OWN_PEOPLE[1:]:
             scene.people = min(len(scene.walkers) + self.people, MAX_PEOPLE)
         if self.crowd in ("ignoring", "yielding"):
             for walker in scene.walkers:
@@ -170,7 +166,9 @@ class Scenario(Episodes):
         if place == "street":
             return street(rng, load_tape(self.data))
         if place == "building":
-            return building(rng, robot, plan)
+            return building(rng, robot, self.people, plan)
         if place in PLACES:
             return PLACES[place](rng, 2 * robot.circumscribed_radius)
-        return {"narrow": narrow, "encounter": encounter, "aisles": aisles}[place](rng, robot)
+        if place == "narrow":
+            return narrow(rng, robot)
+        return (encounter if place == "encounter" else aisles)(rng, robot, self.people)

@@ -13,13 +13,14 @@ MIX: dict[tuple[str, Style], float] = {
     ("street", "agile"): 11,
     ("corridor", "agile"): 8,
     ("plaza", "agile"): 1,
-    ("encounter", "considerate"): 17,
-    ("building", "considerate"): 12,
+    ("encounter", "considerate"): 14,
+    ("building", "considerate"): 11,
     ("aisles", "considerate"): 7,
     ("street", "considerate"): 6,
     ("corridor", "considerate"): 5,
-    ("plaza", "considerate"): 1,
-    ("lobby", "considerate"): 1,
+    ("plaza", "considerate"): 3,
+    ("lobby", "considerate"): 2,
+    ("corner", "considerate"): 1,
     ("rooms", "considerate"): 1,
 }
 # At 4 Hz the same computing buys more driving, and each choice has an effect that stands out from chance.
@@ -45,7 +46,7 @@ def draw_hardware(rng: Random, draw: Draw) -> tuple[str, Robot, Lidar]:
     elif draw.place in ("encounter", "building", "aisles"):
         shares = {"wheeled": 8, "varied": 8, "cart": 1, "fast": 10 if draw.place == "aisles" else 1}
     else:
-        shares = {"wheeled": 3, "varied": 2}
+        shares = {"wheeled": 6, "varied": 3, "cart": 1}
     name = rng.choices(list(shares), list(shares.values()))[0]
     robot, lidar = NAMED_HARDWARE.get(name) or (random_robot(rng), random_lidar(rng))
     if name == "fast":

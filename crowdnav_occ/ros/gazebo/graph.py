@@ -27,10 +27,11 @@ from crowdnav_occ.gazebo.worlds import GazeboScenario
 from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros import NODES
 from crowdnav_occ.ros.gazebo.bridge import Bridge
-from crowdnav_occ.ros.gazebo.messages import mask_message, mount_message, route_message
+from crowdnav_occ.ros.gazebo.messages import mask_message, mount_message
 from crowdnav_occ.ros.host import start_nodes
 from crowdnav_occ.ros.io.endpoints import LATCHED, RELIABLE, Mailbox
 from crowdnav_occ.ros.io.outgoing import header_message, pose_message, stamped_pose, time_message, transform_message
+from crowdnav_occ.ros.io.paths import route_message
 from crowdnav_occ.ros.io.records import records_from
 from crowdnav_occ.ros.io.wiring import TRACKS
 from crowdnav_occ.ros.tools.recorder import Recorder

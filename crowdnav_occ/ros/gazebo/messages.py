@@ -1,13 +1,12 @@
 """Gazebo's messages as ROS messages, with the frame names that ros_gz_bridge gives."""
 
-import math
 from array import array
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from nav_msgs.msg import OccupancyGrid, Path
+from nav_msgs.msg import OccupancyGrid
 from nav_msgs.msg import Odometry as OdometryMessage
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan, PointCloud2, PointField
@@ -22,7 +21,6 @@ from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros.io.outgoing import (
     header_message,
     odometry_message,
-    path_message,
     pose_message,
     scan_message,
     transform_message,
@@ -36,13 +34,6 @@ def mount_message(scenario: GazeboScenario) -> TFMessage:
         transform_message(header, f"robot/base_link/{name}", Transform.from_mount(mount)) for name, mount in mounts
     ]
     return TFMessage(transforms=links)
-
-
-def route_message(header: Header, points: np.ndarray) -> Path:
-    """A path that ends heading the way that it came."""
-    message, (dx, dy) = path_message(header, points), points[-1] - points[max(len(points) - 10, 0)]
-    message.poses[-1].pose = pose_message(Transform.planar(points[-1, 0], points[-1, 1], math.atan2(dy, dx)))
-    return message
 
 
 def mask_message(keep_out: KeepOut) -> OccupancyGrid:

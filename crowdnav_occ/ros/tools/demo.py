@@ -22,6 +22,7 @@ _TOPICS = {
     "odom": Odometry,
     "tf": TFMessage,
     "goal_pose": PoseStamped,
+    "path": PathMessage,
     "ground_truth/people": PoseArray,
     "crowdnav/grid": OccupancyGrid,
     "crowdnav/tracks": PointCloud2,

@@ -3,6 +3,7 @@
 import math
 
 from geometry_msgs.msg import PoseArray, Twist, TwistStamped
+from nav_msgs.msg import Path
 
 from crowdnav_occ.control.status import Status
 from crowdnav_occ.datatypes import Command
@@ -10,6 +11,7 @@ from crowdnav_occ.perception.sensing.messages import Message, command_from
 from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros.io.endpoints import RELIABLE, subscribe
 from crowdnav_occ.ros.io.outgoing import header_message, pose_message
+from crowdnav_occ.ros.io.paths import route_message
 from crowdnav_occ.ros.io.wiring import Outlet
 from crowdnav_occ.ros.tools.feed import LIDAR, ODOM, Feed
 from crowdnav_occ.sim.world import World
@@ -31,6 +33,7 @@ class Simulator(Feed):
         super().__init__("simulator")
         self._world, self._command, self._commanded = world, Command(), -math.inf
         self._truth = Outlet(self, PoseArray, "ground_truth/people")
+        self._paths = self.create_publisher(Path, "path", RELIABLE)
         self._started = self._touching = False
         self.contacts = 0
         self.verdict: str | None = None
@@ -63,7 +66,10 @@ class Simulator(Feed):
         if not self._started and self.status and not 0 <= now - self._goal_sent < GOAL_PERIOD:
             self._goal_sent = now
             x, y = world.goals()[0]
-            self.publish_goal(now, Transform.planar(x, y, math.atan2(y - odometry.y, x - odometry.x)))
+            from_x, from_y = (odometry.x, odometry.y) if (path := world.path()) is None else path[-min(len(path), 5)]
+            self.publish_goal(now, Transform.planar(x, y, math.atan2(y - from_y, x - from_x)))
+            if path is not None:
+                self._paths.publish(route_message(header_message(now, ODOM), path))
 
     def _judge(self) -> None:
         episode = self._world.episodes[0]
