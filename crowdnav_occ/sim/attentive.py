@@ -15,7 +15,7 @@ from crowdnav_occ.jit import kernel
 from crowdnav_occ.records import Record
 from crowdnav_occ.sim.chance import happens, uniform
 from crowdnav_occ.sim.goals import pursue
-from crowdnav_occ.sim.state import CROWD_PERIOD, MAX_PEOPLE, AtEnd, Base, Episode, Pedestrian
+from crowdnav_occ.sim.state import CROWD_PERIOD, MAX_PEOPLE, AtEnd, Base, CrowdModel, Episode, Pedestrian
 
 _FAN = np.radians([0.0, *(side * angle for angle in (5, 11, 18, 27, 38, 52, 68, 85) for side in (-1, 1))])
 _FAN_COS, _FAN_SIN = np.cos(_FAN), np.sin(_FAN)
@@ -25,7 +25,8 @@ _PROBES = (0.3, 0.65)  # m ahead, at which a heading has to be clear of walls
 _OUT_OF_RANGE = 14.0  # m from the robot, beyond which people just follow their trails
 _FELT = 0.45  # m; so near, the robot is noticed from any side
 _STOPPING_TIME = 0.6  # s
-_ACCELERATION = 2.8  # m/s^2
+_LEAST_GAP = 0.04  # m
+_ACCELERATION = 2.2  # m/s^2
 _PUSHES_PAST_AFTER = 1.5  # s of being stuck behind other people
 _MOVES_ON_AFTER = 2.0  # s of keeping a robot waiting
 
@@ -206,8 +207,15 @@ def choose_attentively(
             episode.conduct.imposing += length(vx - alone_x, vy - alone_y)
         _note_delay(episode, walker, walker.vx * aim_x + walker.vy * aim_y, gap)
     share = min(_ACCELERATION * CROWD_PERIOD / (length(vx - walker.vx, vy - walker.vy) + 1e-9), 1.0)
-    vx, vy = walker.vx + share * (vx - walker.vx), walker.vy + share * (vy - walker.vy)
-    later = _gap_to_robot(
-        base, footprint, walker, walker.x + 1.3 * CROWD_PERIOD * vx, walker.y + 1.3 * CROWD_PERIOD * vy
-    )
-    return (0.0, 0.0) if walker.aware and later < min(gap, 0.04) else (vx, vy)
+    return walker.vx + share * (vx - walker.vx), walker.vy + share * (vy - walker.vy)
+
+
+@kernel
+def stop_short(episode: Episode, people: np.ndarray, base: Base, footprint: Footprint, dt: float) -> None:
+    """Whoever has noticed the robot stops rather than walk into it in the next `dt` seconds."""
+    for index in range(episode.people if episode.model == CrowdModel.ATTENTIVE else 0):
+        walker = people[index]
+        if walker.aware:
+            later = _gap_to_robot(base, footprint, walker, walker.x + walker.vx * dt, walker.y + walker.vy * dt)
+            if later < min(_gap_to_robot(base, footprint, walker, walker.x, walker.y), _LEAST_GAP):
+                walker.vx = walker.vy = 0.0

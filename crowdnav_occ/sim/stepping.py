@@ -4,6 +4,7 @@ import numpy as np
 
 from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import kernel
+from crowdnav_occ.sim.attentive import stop_short
 from crowdnav_occ.sim.base import drive
 from crowdnav_occ.sim.crowd import WORKSPACE, choose_velocities, walk
 from crowdnav_occ.sim.termination import check_termination
@@ -35,9 +36,11 @@ def advance_all(
         episode, base, footprint = episodes[row], bases[row], limits[row].footprint
         until = episode.time + periods * episode.period
         while episode.next_choice <= until + 1e-9:
+            stop_short(episode, people[row], base, footprint, episode.next_choice - episode.time)
             walk(episode, people[row], episode.next_choice - episode.time)
             episode.time = episode.next_choice
             choose_velocities(episode, people[row], walls[row], posts[row], base, footprint, tape, workspace[0])
+        stop_short(episode, people[row], base, footprint, until - episode.time)
         walk(episode, people[row], until - episode.time)
         episode.time = until
         check_termination(episode, base, footprint, people[row], walls[row], posts[row])

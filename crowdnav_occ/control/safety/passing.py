@@ -9,10 +9,12 @@ from crowdnav_occ.control.scene import Scene
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.geometry import Velocity, length, moved, rotate
 from crowdnav_occ.jit import kernel
+from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
 _TICK = 0.1  # s
-_BRAKING_SHARE = 0.8
+_BRAKING_SHARE = 0.6
 _MARGIN, _SIGMAS = 0.03, 0.7  # m and sigmas of a forecast, beyond the berth
+_SIDESTEP = 0.06  # s of their walking that somebody may turn towards it, besides
 _BEHIND = -0.7  # cosine of the angle from its direction of travel
 _SPEED_STEP = 0.06  # m/s
 
@@ -27,7 +29,8 @@ def _brushed(scene: Scene, state: RobotState, command: Velocity, speed: float) -
         for slot in range(scene.tracks):
             x, y, sigma = person_at(scene, slot, time)
             reach, dx, dy = scene.track_radius[slot] + BERTH + _MARGIN + _SIGMAS * sigma, x - pose[0], y - pose[1]
-            distance = length(dx, dy)
+            xs, ys, distance = scene.track_x[slot], scene.track_y[slot], length(dx, dy)
+            reach += _SIDESTEP * length(float(xs[1] - xs[0]), float(ys[1] - ys[0])) / SAMPLE_PERIOD
             if scene.track_person[slot] and distance < reach + footprint.circumscribed:
                 if dx * ahead_x + dy * ahead_y > _BEHIND * distance and gap_from_pose(footprint, pose, x, y) < reach:
                     return slot
