@@ -16,6 +16,7 @@ from crowdnav_occ.perception.tracking.wall_lines import WallLines, find_wall_lin
 
 _LEAST_PERIOD = 0.06  # s between features, so that a fast lidar looks like those that the classifier learned from
 _SETTLED_PERIOD, _SETTLED_AGE = 0.22, 1.5  # s; the same for a track that has been watched for so long
+_DECIDED_PERIOD, _DECIDED = 0.45, 4.0  # s for one that the classifier is also sure of, and those log odds
 _PLAINLY_STILL, _PLAINLY_MOVING = 0.02, 0.4  # s of evidence of motion, between which no track is settled
 _LONGEST_STEP = 0.3  # s
 _FRINGE = 0.15  # m beside a segment that may be a dark part of it
@@ -47,12 +48,11 @@ def describe_tracks(
     for index in range(len(segments)):
         appeared, stayed = appeared + segments[index].appeared, stayed + segments[index].stayed
     scene_size, per_segment = math.log(len(segments) + 1) / 2, 2 / (len(segments) + 1)
-    find_wall_lines(outline, walls)
+    walls.count = -1  # until they are needed
     for index in range(len(tracks)):
         track: TrackState = tracks[index]
         dt, features = track.age - track.described_age, track.features
-        settled = track.age > _SETTLED_AGE and not _PLAINLY_STILL < track.motion < _PLAINLY_MOVING
-        too_soon = dt < (_SETTLED_PERIOD if settled else _LEAST_PERIOD) and track.age > 0
+        too_soon = dt < _period(track) and track.age > 0
         if too_soon or track.id == 0 or (track.lidar != lidar and track.lidar >= 0):
             continue
         track.described, track.described_age, track.features = True, track.age, blank
@@ -76,9 +76,21 @@ def describe_tracks(
             else:
                 _describe_segment(other, outline, past, sweep, features.other)
             _cut_out(track, sweep, now)
+            if walls.count < 0:
+                find_wall_lines(outline, walls)
             features.in_line = in_line_with(walls, main.x - outline.lidar_x, main.y - outline.lidar_y)
             if sweep.layered:
                 _describe_height(track, main, sweep, outline, steepest)
+
+
+@finite_kernel
+def _period(track: TrackState) -> float:
+    """Most of the classifier's time would go on tracks about which it will not change its mind."""
+    still, moving = track.motion <= _PLAINLY_STILL, track.motion >= _PLAINLY_MOVING
+    if track.age <= _SETTLED_AGE or not (still or moving):
+        return _LEAST_PERIOD
+    decided = track.log_odds > _DECIDED if moving else track.log_odds < -_DECIDED
+    return _DECIDED_PERIOD if decided else _SETTLED_PERIOD
 
 
 @finite_kernel
