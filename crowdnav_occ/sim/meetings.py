@@ -66,8 +66,9 @@ class Meetings:
         """One party of any kind that leaves a way for a robot of this `width`."""
         index = self._rng.randrange(min(self._first + round(3 / SPACING), self._last - 9), self._last - 8)
         spare = 2 * float(self._way.room[max(index - 6, 0) : index + 7].min()) - width
+        passable = 2 * np.median(self._way.room[self._first : self._last]) - width > 0.7
         kinds: list[tuple[Callable[[int], None], float]] = [
-            (self._oncoming, 5 if spare > 0.7 else 2.5),
+            (self._oncoming, 5 if passable else 0.3),
             (self._ahead, 2),
             (self._overtaking, 1.2),
             (self._lingering, 0.7),

@@ -89,6 +89,7 @@ def _measure(progress: Progress, route: Route, target: Goal, goal: GoalState, ba
     progress.retraced = 0.0 if _is_new_ground(progress, base.x, base.y) else progress.retraced + step
     if goal.remaining < progress.nearest - _NEW_GOAL:
         progress.nearest, progress.retraced, progress.troubled_for, progress.next_look = goal.remaining, 0.0, 0.0, 0.0
+        route.patient = route.barriers == 0
     if progress.stalled and length(base.x - progress.stall_x, base.y - progress.stall_y) > _FREED_AFTER:
         progress.stalled = False
     progress.lost_for = progress.lost_for + dt if route.blocked else 0.0
@@ -143,7 +144,10 @@ def check_progress(
         return Activity.STUCK.value
     if idle > _MANOEUVRE_AFTER and not progress.stalled:
         progress.stalled, progress.stall_x, progress.stall_y = True, base.x, base.y
-    if idle > progress.next_barrier + _ADMIT_AFTER and company == 0 and activity == Activity.DRIVING:
+    overdue = idle > progress.next_barrier + _ADMIT_AFTER and company == 0 and activity == Activity.DRIVING
+    if overdue and route.queueing:  # a barrier would outlast the person
+        route.patient, route.next_plan, progress.next_barrier = False, -np.inf, idle
+    elif overdue:
         reach, progress.next_barrier = state.limits.footprint.front + 0.25, idle
         x, y = to_odometry(base, reach * goal.ahead_x, reach * goal.ahead_y)
         add_barrier(route, x, y)

@@ -8,7 +8,7 @@ import numpy as np
 from crowdnav_occ.control.clearance import Points, add_point
 from crowdnav_occ.control.planning.goal import Goal, GoalState
 from crowdnav_occ.control.planning.search import CELL, Nodes, find_path
-from crowdnav_occ.control.scene import Scene
+from crowdnav_occ.control.scene import STILL, Scene
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.geometry import crosses, distance_to_segment, length, rotate
 from crowdnav_occ.jit import kernel
@@ -40,6 +40,7 @@ class Route(Record):
     passed: int
     squeezing: bool  # see `RobotState`
     queueing: bool  # it leads through somebody, who will probably move
+    patient: bool  # it may
     other: Nodes  # scratch space for the way that squeezes
     barriers: int  # places that looked passable and were not
     barrier_x: Annotated[np.ndarray, "f8", _BARRIERS]
@@ -86,12 +87,13 @@ def gather_lasting(
 def start_afresh(route: Route) -> None:
     route.next_look = route.next_plan = -np.inf
     route.blocked, route.squeezing, route.queueing, route.barriers = False, False, False, 0
+    route.patient = True
 
 
 @kernel
 def add_barrier(route: Route, x: float, y: float) -> None:
     route.barrier_x[route.barriers % _BARRIERS], route.barrier_y[route.barriers % _BARRIERS] = x, y
-    route.barriers += 1
+    route.barriers, route.patient = route.barriers + 1, False
     route.next_look = route.next_plan = -np.inf
 
 
@@ -124,15 +126,19 @@ def _add_pairs(points: Points, scene: Scene) -> None:
 
 
 @kernel
-def _without_people(points: Points, obstacles: np.ndarray, base: Sweep) -> bool:
-    """As `gather_lasting`, less whoever stands. Returns whether anybody does."""
+def _without_people(points: Points, obstacles: np.ndarray, base: Sweep, scene: Scene) -> bool:
+    """As `gather_lasting`, less whatever may be somebody who stands. Returns whether there is any such thing."""
     anybody, points.count = False, 0
     for index in range(len(obstacles)):
         obstacle = obstacles[index]
         if is_settled(obstacle) and not obstacle.stale:
-            anybody |= obstacle.label & STANDING != 0
-            if not obstacle.label & STANDING:
-                x, y = to_base(base, obstacle.x, obstacle.y)
+            x, y = to_base(base, obstacle.x, obstacle.y)
+            somebody = obstacle.label & STANDING != 0
+            for slot in range(scene.tracks):
+                apart = length(scene.track_x[slot, 0] - x, scene.track_y[slot, 0] - y)
+                somebody |= scene.track_kind[slot] == STILL and apart < scene.track_radius[slot]
+            anybody |= somebody and obstacle.label != FENCE
+            if not somebody or obstacle.label == FENCE:
                 add_point(points, x, y, 0.0)
     return anybody
 
@@ -151,7 +157,7 @@ def _plan(
     """Posts can have the shape of legs. Whatever has never moved gets a body's room unless that costs a long detour.
 
     A considerate robot goes round people who stand together on the same terms. Rather than go far round anybody, it
-    waits behind them, until the progress checker bars that way.
+    waits behind them, until the progress checker ends that.
     """
     footprint = state.limits.footprint
     tolerance = goal.tolerance if goal.onward == 0 else max(goal.tolerance, _STRAIGHT_GAP)
@@ -172,9 +178,9 @@ def _plan(
         if not doubtful:
             break
     way = np.inf if route.blocked else CELL * route.nodes.count
-    if state.manner.considerate and route.barriers == 0 and way > length(goal.x, goal.y) + _WORTH_WAITING:
+    if state.manner.considerate and route.patient and way > length(goal.x, goal.y) + _WORTH_WAITING:
         nodes = route.other
-        if _without_people(points, obstacles, base) and find_path(
+        if _without_people(points, obstacles, base, scene) and find_path(
             nodes, points, base, goal.x, goal.y, footprint, margin, tolerance
         ):
             if way > CELL * nodes.count + _WORTH_WAITING:
