@@ -16,8 +16,8 @@ from crowdnav_occ.errors import InputError
 from crowdnav_occ.files import replacing
 from crowdnav_occ.paths import shipped
 
-POLICY_VERSION = 2  # `control.policy.old_formats` converts earlier ones; every other kind is at 1
-_VERSIONS = {"policy": POLICY_VERSION}
+POLICY_VERSION = 2  # `control.policy.old_formats` converts earlier ones
+_VERSIONS = {"policy": POLICY_VERSION, "occupancy": 2}  # every other kind is at 1
 _HEADER = "header.json"
 _CARRIED = "model/extra/{}.pt"
 
@@ -50,7 +50,7 @@ def embed(path: Path, kind: str, chosen: Path | None) -> None:
         archive.writestr(zipfile.ZipInfo(_CARRIED.format(kind)), _content(kind, chosen))
 
 
-def carries(path: Path, kind: str) -> bool:
+def _carries(path: Path, kind: str) -> bool:
     """Whether a model file holds a model of another kind. A file that cannot be read holds none."""
     try:
         with zipfile.ZipFile(path.expanduser()) as archive:
@@ -59,10 +59,17 @@ def carries(path: Path, kind: str) -> bool:
         return False
 
 
+def encoder_of(policy: Path | None) -> Path | None:
+    """The file with a policy's occupancy encoder. Those of format 1 carry none, and learned with that of their day."""
+    if policy is None or _carries(policy, "occupancy"):
+        return policy
+    return shipped("models") / "occupancy-format-1.pt"
+
+
 def _content(kind: str, chosen: Path | None = None) -> bytes:
     """The chosen or else the shipped file; or the file of this kind that it carries."""
     path = model_path(kind, chosen)
-    if not carries(path, kind):
+    if not _carries(path, kind):
         return path.read_bytes()
     with zipfile.ZipFile(path) as archive:
         return archive.read(_CARRIED.format(kind))
@@ -87,10 +94,15 @@ def load_model(kind: str, chosen: Path | None = None, **required: Any) -> tuple[
     if header.get("kind") == kind and header.get("format_version") not in range(1, _VERSIONS.get(kind, 1) + 1):
         version = header.get("format_version")
         raise InputError(f"{kind} model {path}: its format_version is {version!r}, which this release cannot read")
-    for fact, value in {"kind": kind, **required}.items():
-        if header.get(fact) != value:
-            raise InputError(f"{kind} model {path}: its {fact} is {header.get(fact)!r}, but {value!r} is needed")
+    require(header, kind, path, {"kind": kind, **required})
     for weight in network.parameters():
         if not weight.requires_grad_(False).isfinite().all():
             raise InputError(f"{kind} model {path}: its weights are not finite")
     return network.eval(), header
+
+
+def require(header: dict[str, Any], kind: str, chosen: Path | None, facts: dict[str, Any]) -> None:
+    for fact, value in facts.items():
+        if header.get(fact) != value:
+            source = f"{kind} model {model_path(kind, chosen)}"
+            raise InputError(f"{source}: its {fact} is {header.get(fact)!r}, but {value!r} is needed")

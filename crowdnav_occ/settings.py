@@ -25,10 +25,10 @@ class ModelFiles(Config):
 
     @property
     def encoder(self) -> Path | None:
-        """The file with the occupancy encoder to run: unless one is named, that which the policy carries."""
-        from crowdnav_occ.model_file import carries  # torch is slow to import
+        """The file with the occupancy encoder to run: unless one is named, that which the policy learned with."""
+        from crowdnav_occ.model_file import encoder_of  # torch is slow to import
 
-        return self.occupancy or (self.policy if self.policy and carries(self.policy, "occupancy") else None)
+        return self.occupancy or encoder_of(self.policy)
 
 
 class NavigatorConfig(Config):

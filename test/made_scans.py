@@ -1,9 +1,12 @@
 """Scans and clouds of simple scenes, cast independently of the simulator. Points are complex numbers."""
 
+import math
+
 import numpy as np
 
 from crowdnav_occ import Odometry, Robot, Scan
 from crowdnav_occ.perception.intake import Intake
+from crowdnav_occ.perception.sensing.sweep import SWEEP, aim_beams
 from crowdnav_occ.perception.tracker import Tracker
 
 
@@ -95,3 +98,21 @@ def hits(sweeps):
     ranges, cos, sin = (sweep[name][: sweep["count"]] for name in ("ranges", "cos", "sin"))
     found = np.isfinite(ranges)
     return sweep["origin_x"] + 1j * sweep["origin_y"] + ranges[found] * (cos + 1j * sin)[found]
+
+
+def sweep_of(discs, stamp=0.0, pose=(0.0, 0.0, 0.0), beams=720, view=math.tau, origin=(0.0, 0.0)):
+    """An exact scan of (x, y, radius) discs in the odometry frame."""
+    sweeps = np.zeros(1, SWEEP)
+    sweep = sweeps[0]
+    aim_beams(sweep, -view / 2, view / beams, beams)
+    sweep["stamp"], sweep["range_max"] = stamp, 8.0
+    sweep["x"], sweep["y"], sweep["yaw"] = pose
+    sweep["origin_x"], sweep["origin_y"] = origin
+    directions = sweep["cos"][:beams] + 1j * sweep["sin"][:beams]
+    ranges = np.full(beams, np.inf)
+    for x, y, radius in discs:
+        centre = (complex(x - pose[0], y - pose[1]) * np.exp(-1j * pose[2]) - complex(*origin)) / directions
+        hit = (centre.real > 0) & (np.abs(centre.imag) < radius)
+        ranges[hit] = np.minimum(ranges[hit], centre.real[hit] - np.sqrt(radius**2 - centre.imag[hit] ** 2))
+    sweep["ranges"][:beams] = ranges
+    return sweeps

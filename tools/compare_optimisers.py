@@ -10,7 +10,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from crowdnav_occ.perception.mapping.encoder import OccupancyVAE
+from crowdnav_occ.perception.mapping.networks import OccupancyVAE
 from crowdnav_occ.training import occupancy, optimise, policy
 from crowdnav_occ.training.journal import learning_curve
 

@@ -11,7 +11,7 @@ JOBS = {
     "detector": Job("evaluation.detection", "Detection", "precision against recall of naming people"),
     "predictor": Job("evaluation.tracked_prediction", "TrackedPrediction", "prediction error on simulated tracks"),
     "eth-ucy": Job("evaluation.five_fold", "FiveFold", "the predictor's architecture on the five ETH/UCY folds"),
-    "occupancy": Job("evaluation.hidden_people", "HiddenPeople", "whether the latent knows about hidden people"),
+    "occupancy": Job("evaluation.hidden_people", "HiddenPeople", "the forecast of hidden people, against simple rules"),
 }
 
 

@@ -1,83 +1,105 @@
-"""Does the occupancy latent know about hidden people? Its decoded grid is scored in the cells the lidar cannot see."""
+"""What does the occupancy branch know of people whom no beam hits? Its forecast is scored against simple rules."""
 
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from matplotlib.figure import Figure
 from pydantic import Field
-from scipy.ndimage import distance_transform_edt
+from scipy.ndimage import binary_dilation, distance_transform_edt
 from scipy.stats import rankdata
 
 from crowdnav_occ.config import Config
-from crowdnav_occ.files import replacing
-from crowdnav_occ.model_file import load_model
-from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder, kl_from_prior
-from crowdnav_occ.perception.mapping.grids import FRAMES, OCCUPIED, UNSEEN, as_squares, cell_centres
-from crowdnav_occ.sim.scenario import Scenario
+from crowdnav_occ.drawing.forecast_sheet import draw_forecasts
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
+from crowdnav_occ.perception.mapping.forecast import FORECAST_CELLS, FORECAST_RESOLUTION, HORIZON_NAMES
+from crowdnav_occ.perception.mapping.grids import FREE, OCCUPIED, UNSEEN, as_squares, cell_centres
+from crowdnav_occ.perception.mapping.history import GridHistory
+from crowdnav_occ.perception.mapping.memory import LAYERS, GridMemory
+from crowdnav_occ.perception.mapping.networks import kl_from_prior
+from crowdnav_occ.sim.scenario import Hardware, Place, Scenario
 from crowdnav_occ.sim.world import World
-from crowdnav_occ.training.grids import complete_grids, drive
+from crowdnav_occ.training.grids import complete_grids
+from crowdnav_occ.training.occupancy_examples import chances_of, examples_from
 
 _ROBOTS = 64
-_WARM_UP = 8  # rounds, so that the crowd has left its circle
+_WARM_UP = 8  # examples of each robot, so that the crowd has left its circle
 _REACH = 4.0  # m; every person within it would be seen but for occlusion
 _BEHIND_A_HIT = 0.7  # m; nearer to a hit than this, a cell may simply be the back of a visible body
 _ACTIVE = 0.01  # variance of a latent's mean across scenes, below which that dimension has collapsed
+_DISTANCE_BANDS = (0.1, 0.3, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8)  # m from the edge of hidden space
+_SHADOW_BANDS = (100, 125, 150, 180, 220, 254)  # of that layer of the memory: 0.3, 0.8, 1.6, 3, 5 and 8 s unseen
+_CHANCE_BANDS = (0.003, 0.01, 0.03, 0.1, 0.3)
 
 
 class HiddenPeople(Config):
     model: Path | None = Field(default=None, description="occupancy model file; by default the shipped one")
-    people: int = Field(default=20, ge=1, le=60, description="in the benchmark's circle crossing")
-    grids: int = Field(default=4096, ge=2 * _ROBOTS, le=16384, description="half fit the baselines, half are scored")
+    place: Place = Field(default="benchmark", description="as for simulate")
+    hardware: Hardware | None = Field(default=None, description="by default what suits the place")
+    people: int | None = Field(default=None, ge=1, le=60, description="by default what suits the place")
+    grids: int = Field(default=8192, ge=2 * _ROBOTS, le=32768, description="half fit the baselines, half are scored")
     picture: Path | None = Field(default=None, description="PNG file for some examples")
     seed: int = Field(default=0, ge=0, lt=2**30, description="of the first episode")
 
 
 class _Scenes(NamedTuple):
-    frames: np.ndarray  # as the encoder takes them
-    history: np.ndarray  # uint8[n, FRAMES, cells, cells]
-    complete: np.ndarray  # bool[n, cells, cells]
-    hidden: np.ndarray  # the same, with only the people whom no beam hits
+    """Each is (n, cells, cells) of the encoder's grid, but for the first and the last."""
 
-
-def _unlit_people(world: World) -> np.ndarray:
-    """bool[robots, people]: present, and hit by no beam."""
-    sweeps, people = world.sweeps, world.people[:, : world.episodes["people"].max()]
-    beams = slice(sweeps["count"].max())
-    ranges = np.nan_to_num(sweeps["ranges"][:, beams], nan=1e3, posinf=1e3)
-    hits = ranges * (sweeps["cos"][:, beams] + 1j * sweeps["sin"][:, beams])
-    bases = world.bases[:, None]
-    centres = (people["x"] - bases["x"] + 1j * (people["y"] - bases["y"])) * np.exp(-1j * bases["yaw"])
-    gaps = np.abs(centres.astype(np.complex64)[:, :, None] - hits[:, None]).min(2) - people["radius"]
-    unlit = np.zeros(world.people.shape, bool)
-    unlit[:, : people.shape[1]] = (people["id"] != 0) & (gaps > 0.05)
-    return unlit
+    inputs: np.ndarray  # as the encoder takes them
+    now: np.ndarray  # FREE, UNSEEN or OCCUPIED
+    last_seen: np.ndarray  # the newest of those other than UNSEEN in the last 0.75 s, if there is one
+    shadow: np.ndarray  # that layer of the memory
+    complete: np.ndarray
+    partly_seen: np.ndarray  # the same without the people whom no beam hits
+    hidden: np.ndarray  # bool[n, *FORECAST_SHAPE]: where those people are and will be
 
 
 def _simulate(encoder: OccupancyEncoder, config: HiddenPeople, seed: int) -> _Scenes:
-    world, geometry = World(Scenario(people=config.people), _ROBOTS, seed), (encoder.cells, encoder.resolution)
-    encoder.reset()
-    rounds = [
-        (frames.copy(), complete_grids(world, *geometry), complete_grids(world, *geometry, _unlit_people(world)))
-        for frames in islice(drive(world, encoder.history), _WARM_UP, _WARM_UP + config.grids // (2 * _ROBOTS))
-    ]
-    frames, complete, hidden = map(np.concatenate, zip(*rounds, strict=True))
-    return _Scenes(frames, as_squares(frames.transpose(0, 2, 1)), complete, hidden)
+    options = config.model_dump(include={"place", "hardware", "people"})
+    world = World(Scenario(**options, global_path=config.place != "benchmark"), _ROBOTS, seed)
+    geometry = encoder.cells, encoder.resolution
+    memory, history = GridMemory(_ROBOTS, *geometry), GridHistory(_ROBOTS, *geometry)
+
+    def note(rows: np.ndarray, in_sight: np.ndarray) -> list[np.ndarray]:
+        frames, layers = history.layers[rows], memory.layers[rows]
+        last_seen = np.take_along_axis(frames, (frames != UNSEEN).argmax(2, keepdims=True), 2)
+        grids = (
+            as_squares(frames[..., 0]),
+            as_squares(last_seen[..., 0]),
+            as_squares(layers[..., LAYERS.index("shadow")], 1),
+        )
+        truths = complete_grids(world, *geometry, rows), complete_grids(world, *geometry, rows, in_sight != 0)
+        return [layers if encoder.forecasts_people else frames, *grids, *truths]
+
+    wanted, found, parts = slice(_WARM_UP * _ROBOTS, _WARM_UP * _ROBOTS + config.grids // 2), 0, []
+    for notes, visits in examples_from(world, seed, [memory, history], note):
+        parts.append([*notes, chances_of(visits)[:, 1] > 0])
+        if (found := found + len(visits)) >= wanted.stop:
+            break
+    return _Scenes(*(np.concatenate(field)[wanted] for field in zip(*parts, strict=True)))
 
 
-def _last_seen(history: np.ndarray) -> np.ndarray:
-    """Each cell's newest value other than unseen, if it has one."""
-    return np.take_along_axis(history, (history != UNSEEN).argmax(1, keepdims=True), 1)[:, 0]
+def _radii(cells: int, resolution: float) -> np.ndarray:
+    return np.hypot(*np.meshgrid(*[cell_centres(cells, resolution)] * 2))
 
 
-def _regions(scenes: _Scenes, distances: np.ndarray, resolution: float) -> dict[str, np.ndarray]:
-    now = scenes.history[:, 0]
-    unseen = (now == UNSEEN) & (distances < _REACH)
-    from_a_hit = np.stack([distance_transform_edt(grid != OCCUPIED, resolution) for grid in now])
-    partly_seen_bodies = scenes.complete & ~scenes.hidden
-    return {"unseen cells": unseen, "deep shadow": unseen & (from_a_hit > _BEHIND_A_HIT) & ~partly_seen_bodies}
+def _rings(scenes: _Scenes, resolution: float) -> np.ndarray:
+    return np.broadcast_to((_radii(scenes.now.shape[-1], resolution) / 0.4).astype(int), scenes.now.shape)
+
+
+def _rule_classes(scenes: _Scenes, resolution: float) -> np.ndarray:
+    """By a cell's state, its distance from the edge of hidden space, and how long it, or that edge, has been hidden.
+
+    The edge is where hidden space meets free space with no surface between.
+    """
+    classes = np.zeros(scenes.now.shape, int)
+    for grid, shadow, out in zip(scenes.now, scenes.shadow, classes, strict=True):
+        edge = (grid == UNSEEN) & binary_dilation(grid == FREE)
+        distances, nearest = distance_transform_edt(~edge, resolution, return_indices=True)
+        age = np.digitize(np.where(grid == UNSEEN, shadow, shadow[tuple(nearest)]), _SHADOW_BANDS)
+        shape = 3, len(_DISTANCE_BANDS) + 1, len(_SHADOW_BANDS) + 1
+        out[:] = np.ravel_multi_index((grid, np.digitize(distances, _DISTANCE_BANDS), age), shape)
+    return classes
 
 
 def _frequency(known: np.ndarray, truth: np.ndarray, asked: np.ndarray) -> np.ndarray:
@@ -87,82 +109,117 @@ def _frequency(known: np.ndarray, truth: np.ndarray, asked: np.ndarray) -> np.nd
     return ((occupied + truth.sum() / max(len(truth), 1)) / (cells + 1))[asked]
 
 
-def _levels(chances: np.ndarray) -> np.ndarray:
-    return (20 * np.sqrt(chances)).astype(int)
-
-
 def _scores(chance: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     positives, negatives = int(truth.sum()), int((~truth).sum())
+    chance = chance.astype(float)
     ranked_above = rankdata(chance)[truth].sum() - positives * (positives + 1) / 2
+    bands = np.digitize(chance, _CHANCE_BANDS)
     return {
         "cells": len(truth),
         "occupied %": 100 * truth.mean(),
         "Brier x 100": 100 * np.mean((chance - truth) ** 2),
+        "calibration error %": 100 * np.abs(np.bincount(bands, chance - truth)).sum() / max(len(truth), 1),
         "AUC": ranked_above / (positives * negatives) if positives * negatives else np.nan,
     }
 
 
-def measure(config: HiddenPeople) -> dict[str, Any]:
-    encoder = OccupancyEncoder(_ROBOTS, config.model)
-    fitted, scored = (_simulate(encoder, config, seed) for seed in (config.seed + 2**30, config.seed))
-    centres = cell_centres(encoder.cells, encoder.resolution)
-    distances = np.hypot(*np.meshgrid(centres, centres))
-    rings = np.broadcast_to((distances / 0.4).astype(int), scored.complete.shape)
-    decoded = encoder.decode(encoder.encode(scored.frames))
-    levels_fitted, levels_scored = _levels(encoder.decode(encoder.encode(fitted.frames))), _levels(decoded)
-    frozen = encoder.decode(encoder.encode(scored.frames[:, :, :1].repeat(FRAMES, 2)))
-    last_fitted, last_scored = _last_seen(fitted.history), _last_seen(scored.history)
+def _forecast_cells(encoder: OccupancyEncoder) -> np.ndarray:
+    """The forecast's cell in which each of the grid's lies, along either axis."""
+    along = cell_centres(encoder.cells, encoder.resolution) / FORECAST_RESOLUTION + FORECAST_CELLS / 2
+    return along.clip(0, FORECAST_CELLS - 1).astype(int)
 
-    rows: dict[str, Any] = {}
-    fitted_regions = _regions(fitted, distances, encoder.resolution)
-    for region, asked in _regions(scored, distances, encoder.resolution).items():
-        known = fitted_regions[region]
-        truth = fitted.complete[known]
-        prior = _frequency(rings[known], truth, rings[asked])
+
+def _score_forecast(encoder: OccupancyEncoder, fitted: _Scenes, scored: _Scenes, hidden: np.ndarray) -> dict[str, Any]:
+    """In the forecast's cells. A baseline is fitted in the grid's, which are finer, and averaged."""
+    within = _forecast_cells(encoder)
+    members = within == np.arange(FORECAST_CELLS)[:, None]
+    mean = members / members.sum(1, keepdims=True).clip(1)
+    near = (_radii(FORECAST_CELLS, FORECAST_RESOLUTION) < _REACH) & np.outer(members.any(1), members.any(1))
+    known = near[within[:, None], within]
+    regions = {
+        "": np.broadcast_to(near, hidden[:, 0].shape),
+        " in free cells": near & (mean @ (scored.now != FREE) @ mean.T == 0),
+    }
+    both = fitted, scored
+    baselines = {
+        "last seen, calibrated": [
+            9 * _rings(each, encoder.resolution) + 3 * each.now + each.last_seen for each in both
+        ],
+        "rule": [_rule_classes(each, encoder.resolution) for each in both],
+    }
+    rows = {}
+    for horizon, span in enumerate(HORIZON_NAMES):
+        truth = fitted.hidden[:, horizon][:, within[:, None], within][:, known].ravel()
         chances = {
-            "prior by distance": prior,
-            "last seen value": np.where(last_scored[asked] == UNSEEN, prior, last_scored[asked] == OCCUPIED),
-            "last seen, calibrated": _frequency(
-                (3 * rings + last_fitted)[known], truth, (3 * rings + last_scored)[asked]
-            ),
-            "latent, no history": frozen[asked],
-            "latent": decoded[asked],
-            "latent, calibrated": _frequency(levels_fitted[known], truth, levels_scored[asked]),
+            name: mean @ _frequency(a[:, known].ravel(), truth, b) @ mean.T for name, (a, b) in baselines.items()
         }
-        rows |= {f"{region}: {name}": _scores(chance, scored.complete[asked]) for name, chance in chances.items()}
-    print(_latent_use(config.model, scored.frames))
-    if config.picture:
-        _draw(scored, decoded, (scored.hidden & (distances < _REACH)).sum((1, 2)), centres, config.picture)
+        for region, asked in list(regions.items())[: 2 if horizon else 1]:  # nobody is hidden in a free cell now
+            for name, chance in (chances | {"forecast": hidden[:, horizon]}).items():
+                rows[f"{span}{region}: {name}"] = _scores(chance[asked], scored.hidden[:, horizon][asked])
+    print(_reliability(hidden[:, :, near], scored.hidden[:, :, near]))
     return rows
 
 
-def _latent_use(model: Path | None, frames: np.ndarray) -> str:
-    network, _ = load_model("occupancy", model)
-    mean, log_variance = network.encoder(torch.from_numpy(frames[:: max(len(frames) // 1024, 1)].copy())).chunk(2, 1)
+def _shadows(scenes: _Scenes, resolution: float) -> dict[str, np.ndarray]:
+    unseen = (scenes.now == UNSEEN) & (_radii(scenes.now.shape[-1], resolution) < _REACH)
+    from_a_hit = np.stack([distance_transform_edt(grid != OCCUPIED, resolution) for grid in scenes.now])
+    return {"unseen cells": unseen, "deep shadow": unseen & (from_a_hit > _BEHIND_A_HIT) & ~scenes.partly_seen}
+
+
+def _score_grids(
+    fitted: _Scenes, scored: _Scenes, resolution: float, estimates: dict[str, np.ndarray]
+) -> dict[str, Any]:
+    """In the grid's cells, against the complete grid. The forecast is of people, so deep shadow alone suits it."""
+    rows: dict[str, Any] = {}
+    known_regions = _shadows(fitted, resolution)
+    rings, rings_scored = _rings(fitted, resolution), _rings(scored, resolution)
+    for region, asked in _shadows(scored, resolution).items():
+        known = known_regions[region]
+        truth = fitted.complete[known]
+        chances = {
+            "prior by distance": _frequency(rings[known], truth, rings_scored[asked]),
+            "last seen, calibrated": _frequency(
+                (3 * rings + fitted.last_seen)[known], truth, (3 * rings_scored + scored.last_seen)[asked]
+            ),
+        }
+        chances |= {
+            name: grids[asked] for name, grids in estimates.items() if name == "latent" or region == "deep shadow"
+        }
+        rows |= {f"{region}: {name}": _scores(chance, scored.complete[asked]) for name, chance in chances.items()}
+    return rows
+
+
+def measure(config: HiddenPeople) -> dict[str, Any]:
+    encoder = OccupancyEncoder(model=config.model)
+    fitted, scored = (_simulate(encoder, config, seed) for seed in (config.seed + 2**30, config.seed))
+    latents, _, hidden = encoder.encode(scored.inputs)
+    print(_latent_use(encoder, scored.inputs))
+    rows, estimates, within = {}, {"latent": encoder.decode(latents)}, _forecast_cells(encoder)
+    if encoder.forecasts_people:
+        rows, estimates["forecast"] = (
+            _score_forecast(encoder, fitted, scored, hidden),
+            hidden[:, 0, within[:, None], within],
+        )
+    if config.picture:
+        # At random from the scenes with somebody hidden nearby, so not picked for how well they come out.
+        nearby = (scored.hidden[:, 0] & (_radii(FORECAST_CELLS, FORECAST_RESOLUTION) < _REACH)).any((1, 2))
+        chosen = np.random.default_rng(0).permutation(np.flatnonzero(nearby))[:4]
+        grids = (each[chosen] for each in (scored.now, scored.shadow, estimates["latent"], hidden, scored.hidden))
+        draw_forecasts(config.picture, encoder.cells * encoder.resolution, *grids)
+    return rows | _score_grids(fitted, scored, encoder.resolution, estimates)
+
+
+def _reliability(chances: np.ndarray, truth: np.ndarray) -> str:
+    bands = np.digitize(chances, _CHANCE_BANDS)
+    pairs = (f"{chances[bands == band].mean():.2%} / {truth[bands == band].mean():.2%}" for band in np.unique(bands))
+    return f"Forecast / how often it came true, over all horizons: {', '.join(pairs)}\n"
+
+
+def _latent_use(encoder: OccupancyEncoder, inputs: np.ndarray) -> str:
+    encoded = encoder.network.encoder(torch.from_numpy(inputs[:: max(len(inputs) // 1024, 1)].copy()))
+    mean, log_variance = (encoded[0] if encoder.forecasts_people else encoded).chunk(2, 1)
     nats = kl_from_prior(mean, log_variance).mean(0)
     active = int((mean.var(0) > _ACTIVE).sum())
     return (
         f"{active} of {len(nats)} dimensions are in use; KL {nats.sum():.1f} nats, at least {nats.min():.2f} in each\n"
     )
-
-
-def _draw(scenes: _Scenes, decoded: np.ndarray, hidden_cells: np.ndarray, centres: np.ndarray, path: Path) -> None:
-    """Four scenes drawn at random from those with somebody hidden, so not picked for how well they decode."""
-    chosen = np.random.default_rng(0).permutation(np.flatnonzero(hidden_cells > 8))[:4]
-    figure = Figure(figsize=(9, 9.2), layout="constrained")
-    extent = (centres[0] * 1.5 - centres[1] / 2, centres[-1] * 1.5 - centres[-2] / 2) * 2
-    for axes, scene in zip(figure.subplots(4, 4, sharex=True, sharey=True), chosen, strict=False):
-        panels = {
-            "seen 0.75 s ago": scenes.history[scene, -1] / 2,
-            "seen now": scenes.history[scene, 0] / 2,
-            "decoded from the latent": decoded[scene],
-            "truth": scenes.complete[scene],
-        }
-        for axis, (title, grid) in zip(axes, panels.items(), strict=True):
-            axis.imshow(grid.T, cmap="gray_r", vmin=0, vmax=1, origin="lower", extent=extent)
-            axis.contour(centres, centres, scenes.hidden[scene].T, [0.5], colors="tab:red", linewidths=1)
-            axis.plot(0, 0, ">", color="tab:blue")
-            axis.set_title(title if scene == chosen[0] else "", fontsize=10)
-    figure.supxlabel("metres from the robot (blue); red outlines people whom no beam hits now", fontsize=10)
-    with replacing(path) as scratch:
-        figure.savefig(scratch, format="png", dpi=80)

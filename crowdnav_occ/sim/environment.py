@@ -14,7 +14,7 @@ from crowdnav_occ.control.policy.features import Observation
 from crowdnav_occ.control.policy.manoeuvres import COUNT
 from crowdnav_occ.drawing.painter import Painter
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.perception.mapping.encoder import LATENT_SIZE
+from crowdnav_occ.perception.mapping.forecast import LATENT_SIZE
 from crowdnav_occ.plugins import Plugin
 from crowdnav_occ.settings import NavigatorConfig
 from crowdnav_occ.sim.frames import frame_of

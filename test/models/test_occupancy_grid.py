@@ -4,28 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from made_scans import sweep_of
 from scipy.ndimage import binary_dilation
 
-from crowdnav_occ.perception.mapping.grids import CELLS, FRAMES, GridHistory, as_squares, cell_centres, patch_order
-from crowdnav_occ.perception.sensing.sweep import SWEEP, aim_beams
-
-
-def sweep_of(discs, stamp=0.0, pose=(0.0, 0.0, 0.0), beams=720, view=math.tau, origin=(0.0, 0.0)):
-    """An exact scan of (x, y, radius) discs in the odometry frame."""
-    sweeps = np.zeros(1, SWEEP)
-    sweep = sweeps[0]
-    aim_beams(sweep, -view / 2, view / beams, beams)
-    sweep["stamp"], sweep["range_max"] = stamp, 8.0
-    sweep["x"], sweep["y"], sweep["yaw"] = pose
-    sweep["origin_x"], sweep["origin_y"] = origin
-    directions = sweep["cos"][:beams] + 1j * sweep["sin"][:beams]
-    ranges = np.full(beams, np.inf)
-    for x, y, radius in discs:
-        centre = (complex(x - pose[0], y - pose[1]) * np.exp(-1j * pose[2]) - complex(*origin)) / directions
-        hit = (centre.real > 0) & (np.abs(centre.imag) < radius)
-        ranges[hit] = np.minimum(ranges[hit], centre.real[hit] - np.sqrt(radius**2 - centre.imag[hit] ** 2))
-    sweep["ranges"][:beams] = ranges
-    return sweeps
+from crowdnav_occ.perception.mapping.grids import CELLS, as_squares, cell_centres, patch_order
+from crowdnav_occ.perception.mapping.history import FRAMES, GridHistory
 
 
 def grid_of(sweeps):

@@ -10,7 +10,7 @@ from made_scans import box, cast, hits, legs, scan_of
 from crowdnav_occ import Odometry, Robot, Scan
 from crowdnav_occ.errors import UnusableReading
 from crowdnav_occ.perception.intake import Intake
-from crowdnav_occ.perception.mapping.grids import GridHistory
+from crowdnav_occ.perception.mapping.grids import PartialGrids
 from crowdnav_occ.perception.sensing.scans import MAX_SCAN_BEAMS
 from crowdnav_occ.perception.tracker import Tracker
 
@@ -35,9 +35,9 @@ def mounted_scan(x, y, roll, yaw, step):
 )
 def test_every_mount_gives_the_same_grid(x, y, roll, yaw, direction):
     def occupied(sweeps):
-        history = GridHistory()
-        history.update(sweeps)
-        return history.frame() == 1
+        partial = PartialGrids()
+        partial.draw(sweeps)
+        return partial.grids == 1
 
     plain = occupied(read(mounted_scan(0, 0, 0, 0, np.pi / 360)))
     other = occupied(

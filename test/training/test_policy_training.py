@@ -11,8 +11,9 @@ from crowdnav_occ.cli import main
 from crowdnav_occ.control.policy.features import Observation
 from crowdnav_occ.control.policy.loading import load_policy, open_policy, restore_policy
 from crowdnav_occ.control.policy.network import INPUT_SIZES, Policy, PolicyDesign
-from crowdnav_occ.model_file import load_model, model_path, save_model
-from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder, OccupancyVAE, save_occupancy
+from crowdnav_occ.model_file import encoder_of, load_model, model_path, save_model
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder, save_occupancy
+from crowdnav_occ.perception.mapping.networks import OccupancyVAE
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.task import Task
@@ -64,7 +65,7 @@ def test_a_finished_run_writes_the_policy_that_a_kill_kept_it_from_writing(tmp_p
 
 @pytest.mark.parametrize("path", [STORED / "policy-0.1.0.pt", STORED / "run-version-1" / "policy.pt", None])
 def test_a_version_1_policy_gives_what_its_own_code_gives(path):
-    (stored, header), fingerprint = load_model("policy", path), OccupancyEncoder().fingerprint
+    (stored, header), fingerprint = load_model("policy", path), OccupancyEncoder(model=encoder_of(path)).fingerprint
     torch.manual_seed(0)
     robot, people, outlook = (torch.rand(array.shape) for array in Observation.zeros(5))
     people[..., 0].round_()

@@ -13,8 +13,9 @@ from crowdnav_occ.control.policy.features import PERSON_FEATURES, ROBOT_FEATURES
 from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES
 from crowdnav_occ.control.policy.outlook import MANNERS, OUTLOOK_FEATURES
 from crowdnav_occ.control.policy.prior import MANNERS_PRIOR, PRIOR
-from crowdnav_occ.perception.mapping.encoder import LATENT_SIZE, GridEncoder, grid_decoder
+from crowdnav_occ.perception.mapping.forecast import LATENT_SIZE
 from crowdnav_occ.perception.mapping.grids import CELLS
+from crowdnav_occ.perception.mapping.networks import GridEncoder, grid_decoder
 
 INPUT_SIZES = {
     "robot": ROBOT_FEATURES,

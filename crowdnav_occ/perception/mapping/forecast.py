@@ -11,11 +11,12 @@ LATENT_SIZE = 32
 FORECAST_CELLS = 24  # along each side
 FORECAST_RESOLUTION = 0.4  # m
 HORIZONS = ((0.0, 0.0), (0.0, 1.0), (1.0, 2.0))  # s after the scan: now, and at any time within each span
+HORIZON_NAMES = ("now", "0-1 s", "1-2 s")
 FORECAST_SHAPE = (len(HORIZONS), FORECAST_CELLS, FORECAST_CELLS)
 
 
 class Occupancy(NamedTuple):
-    """A cell holds a person when their centre is in it."""
+    """A cell holds a person who stands in it, or whose body covers its centre."""
 
     latents: np.ndarray  # float32[robots, LATENT_SIZE]
     anyone: np.ndarray  # float32[robots, *FORECAST_SHAPE]: the chance that a cell holds any person
