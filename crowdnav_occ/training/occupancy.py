@@ -14,7 +14,7 @@ from crowdnav_occ.config import Config
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.mapping.encoder import save_occupancy
 from crowdnav_occ.perception.mapping.forecast import FORECAST_CELLS, FORECAST_RESOLUTION, HORIZONS
-from crowdnav_occ.perception.mapping.grids import BLOCK, CELLS, PATCH, RESOLUTION, cell_centres, patch_order
+from crowdnav_occ.perception.mapping.grids import BLOCK, CELLS, PATCH, RESOLUTION, as_squares, cell_centres, patch_order
 from crowdnav_occ.perception.mapping.memory import LAYERS, GridMemory
 from crowdnav_occ.perception.mapping.networks import GridEncoder, OccupancyVAE, kl_from_prior
 from crowdnav_occ.sim.scenario import Scenario
@@ -24,15 +24,16 @@ from crowdnav_occ.training.occupancy_examples import Examples, chances_of, examp
 from crowdnav_occ.training.optimise import FIRST_TRAINING_EPISODE, minimise
 
 BATCH = 64
-RATE = 7e-3
+RATE = 8e-3
 _ROBOTS = 64
 _EXAMPLES_A_ROBOT = 50  # at least, so that a small set too has robots with a long memory
 _NEAR = 2.5  # m from the robot, at which a cell counts half as much as one beside it
 _FORECAST_NEAR = 4.0  # the same for the forecast
-_FORECAST_WEIGHTS = ((1.0, 1.0, 1.0), (12.0, 8.0, 8.0))  # against the complete grid: `anyone` and `hidden`, by horizon
+_FORECAST_WEIGHTS = ((1.5, 1.5, 1.5), (20.0, 16.0, 16.0))  # `anyone` and `hidden` by horizon; the complete grid has 1
+_IN_VIEW = 4.0  # times as much counts `hidden` in a cell that is in view: that is where the robot drives
 # The share of the examples that each scenario gives.
 _SOURCES: tuple[tuple[float, dict[str, Any]], ...] = (
-    (0.42, {"place": "mixed", "global_path": True}),
+    (0.42, {"place": "mixed"}),
     (0.18, {"place": "benchmark"}),
     (0.18, {"place": "aisles"}),
     (0.12, {"place": "aisles", "hardware": "varied"}),
@@ -46,9 +47,9 @@ class OccupancyTraining(Config):
     out: Path = Field(description="folder for occupancy.pt")
     data: Path | None = Field(default=None, description="ETH/UCY folder; adds recorded walking to the simulated crowds")
     examples: int = Field(
-        default=300_000, ge=1, le=4_000_000, description="simulated moments to learn from, 10 kB each"
+        default=240_000, ge=1, le=4_000_000, description="simulated moments to learn from, 10 kB each"
     )
-    updates: int = Field(default=30_000, ge=1, le=10**7, description=f"of {BATCH} examples each")
+    updates: int = Field(default=18_000, ge=1, le=10**7, description=f"of {BATCH} examples each")
     objective: Literal["reconstruct", "teacher"] = Field(
         default="reconstruct",
         description="reconstruct the complete grid, or match the latent of a teacher that sees it, in the style of PaS",
@@ -158,11 +159,19 @@ def _nearness(cells: int, resolution: float, near: float) -> np.ndarray:
 def _forecast_weights(config: OccupancyTraining) -> Tensor:
     covered = np.abs(cell_centres(FORECAST_CELLS, FORECAST_RESOLUTION)) < config.cells * config.resolution / 2
     cells = _nearness(FORECAST_CELLS, FORECAST_RESOLUTION, _FORECAST_NEAR) * np.outer(covered, covered)
-    return torch.tensor(np.reshape(_FORECAST_WEIGHTS, (2, len(HORIZONS), 1, 1)) * cells, dtype=torch.float32).flatten()
+    return torch.tensor(np.reshape(_FORECAST_WEIGHTS, (2, len(HORIZONS), 1, 1)) * cells, dtype=torch.float32).flatten(2)
+
+
+def _nearest_cells(config: OccupancyTraining) -> np.ndarray:
+    """The grid's cell at the centre of each of the forecast's, along either axis."""
+    along = cell_centres(FORECAST_CELLS, FORECAST_RESOLUTION) / config.resolution + config.cells / 2
+    return along.clip(0, config.cells - 1).astype(int)
 
 
 def fit(network: OccupancyVAE, examples: GridExamples, config: OccupancyTraining) -> None:
     rng, forecast_weights = np.random.default_rng(config.seed), _forecast_weights(config)
+    extra, within = torch.tensor([0.0, _IN_VIEW - 1]).view(2, 1, 1), _nearest_cells(config)
+    samples = torch.from_numpy(as_squares(np.arange(config.cells**2), block=1)[within[:, None], within].ravel())
     # 32 numbers cannot hold the whole grid, so they are spent on the cells near the robot.
     weights = torch.from_numpy(_nearness(config.cells, config.resolution, _NEAR).ravel()[patch_order(config.cells)])
     teacher = GridEncoder(config.cells, frames=1) if config.objective == "teacher" else None
@@ -183,9 +192,11 @@ def fit(network: OccupancyVAE, examples: GridExamples, config: OccupancyTraining
     def loss() -> Tensor:
         layers, complete, people = draw()
         latent, odds = network.encoder(layers)
+        in_view = layers[:, samples, LAYERS.index("shadow")] == 0  # known from the input, so calibration is kept
+        missed = _misfit(odds, people, (forecast_weights * (1 + extra * in_view[:, None, None])).flatten(1))
         if teacher:
-            return _misfit(odds, people, forecast_weights) + (latent - teacher(2 * complete)).square().sum() / BATCH
-        return _misfit(odds, people, forecast_weights) + vae_loss(latent, complete)
+            return missed + (latent - teacher(2 * complete)).square().sum() / BATCH
+        return missed + vae_loss(latent, complete)
 
     if teacher:
         minimise(teacher_loss, [*teacher.parameters(), *network.decoder.parameters()], config.updates, RATE, "teacher")

@@ -26,7 +26,7 @@ from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 _FORECAST = {"cells": FORECAST_CELLS, "resolution": FORECAST_RESOLUTION, "horizons": [list(span) for span in HORIZONS]}
 _REQUIRED = {"layers": list(LAYERS), "span": SPAN, "latent_size": LATENT_SIZE, "forecast": _FORECAST}
 _REQUIRED_OF_FORMAT_1 = {"frames": FRAMES, "time_step": SAMPLE_PERIOD, "latent_size": LATENT_SIZE}
-_CHUNK = 32
+_CHUNK = 64
 
 
 def save_occupancy(network: OccupancyVAE, path: Path, cells: int, resolution: float, **facts: Any) -> None:
@@ -55,7 +55,7 @@ class OccupancyEncoder:
     def encode(self, layers: np.ndarray) -> Occupancy:
         """From what `memory.update` gives."""
         if not self.forecasts_people:
-            latents = np.ascontiguousarray(infer(self.network.forward, layers, chunk=2 * _CHUNK))
+            latents = np.ascontiguousarray(infer(self.network.forward, layers, chunk=_CHUNK))
             return Occupancy.zeros(len(layers))._replace(latents=latents)
         encoded = Occupancy(
             *(np.empty((len(layers), *shape), np.float32) for shape in ((LATENT_SIZE,), FORECAST_SHAPE, FORECAST_SHAPE))
@@ -72,7 +72,7 @@ class OccupancyEncoder:
 
     def decode(self, latents: np.ndarray) -> np.ndarray:
         """The complete grids that latents stand for: float32[n, cells, cells] chances of being occupied."""
-        return as_squares(infer(self.network.decode, np.array(latents, np.float32, ndmin=2), chunk=2 * _CHUNK))
+        return as_squares(infer(self.network.decode, np.array(latents, np.float32, ndmin=2), chunk=_CHUNK))
 
     @property
     def grids(self) -> np.ndarray:

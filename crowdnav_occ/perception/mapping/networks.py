@@ -77,7 +77,6 @@ class MemoryEncoder(nn.Module):
         whole = nn.Linear((self.patches // BLOCK) ** 2 * width, 96)
         self.latent = nn.Sequential(whole, nn.LayerNorm(96), nn.SiLU(), _latent_head(96))
         self.up = _Convolution(width, BLOCK**2 * fine_width)
-        self.skip = _Convolution(width, fine_width)
         self.fine = _Convolution(fine_width, fine_width, 3)
         self.head = _Convolution(fine_width, _SPLIT**2 * MAPS)
         nn.init.constant_(self.head.bias, -3.5)  # few cells hold anybody
@@ -90,7 +89,8 @@ class MemoryEncoder(nn.Module):
         blocks = self.down(patches).relu_()
         blocks = self.wide(blocks).add_(blocks).relu_()
         spread = self.up(blocks).permute(0, 2, 3, 1).unflatten(3, (2, -1)).transpose(2, 3)
-        local = self.skip(patches).add_(spread.reshape(count, side, side, -1).permute(0, 3, 1, 2)).relu_()
+        local = spread.reshape(count, side, side, -1).permute(0, 3, 1, 2)
+        local = (local + patches[:, : local.shape[1]]).relu_()
         odds = self.head(self.fine(local).add_(local).relu_()).permute(0, 2, 3, 1).flatten(1)
         return self.latent(blocks.permute(0, 2, 3, 1).flatten(1)), odds.index_select(1, self.sources)
 
