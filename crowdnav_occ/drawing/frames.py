@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crowdnav_occ.datatypes import Command, Decision, KeepOut
+from crowdnav_occ.drawing.hidden_spots import hidden_spots
 from crowdnav_occ.perception.sensing.sweep import Sweep
 from crowdnav_occ.perception.sensing.transforms import Transform
 
@@ -26,6 +27,7 @@ COLOURS = {
     "pale person": "#fbd9c3",
     "hidden": "#9c4dcc",
     "pale hidden": "#e4d2f0",
+    "may come": "#e0b020",
     "robot": "#1864d6",
     "route": "#12915a",
     "alert": "#d61f3c",
@@ -48,6 +50,7 @@ class Frame:
     cause: tuple[float, float] | None = None
     recorded: Command | None = None  # what the robot of a recording was told
     keep_out: KeepOut | None = None
+    hidden: NDArray[Any] | None = None  # the robot's `Occupancy.hidden`, which is in the base frame
     people: NDArray[Any] | None = None  # (n, 3): x, y, radius
     posts: NDArray[Any] | None = None  # (n, 3): x, y, radius
     walls: NDArray[Any] | None = None  # (n, 4): x1, y1, x2, y2
@@ -64,6 +67,7 @@ class Frame:
         filled = forecasts.take(np.flatnonzero(forecasts["id"]))
         route = navigator.route if goal is not None else None
         command, status = decision.command, str(decision.status)
+        more["hidden"] = navigator.pipeline.encoded.hidden[0]
         return cls(time, sweeps, filled, command, status, goal, route, decision.wanted, decision.cause, **more)
 
     @property
@@ -76,6 +80,12 @@ class Frame:
         """The base in the odometry frame."""
         sweep = self.sweep
         return Transform.planar(float(sweep["x"]), float(sweep["y"]), float(sweep["yaw"]))
+
+    @property
+    def spots(self) -> NDArray[np.float64]:
+        """`hidden_spots` in the odometry frame. Their sides run along the base's axes."""
+        spots = np.zeros((0, 3)) if self.hidden is None else hidden_spots(self.hidden)
+        return np.column_stack([self.pose.apply(spots[:, :2]), spots[:, 2]])
 
     @property
     def guarded(self) -> bool:

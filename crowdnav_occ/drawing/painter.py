@@ -23,9 +23,10 @@ _SHIFT = 4  # OpenCV takes positions in sixteenths of a pixel
 _FINE = 2  # the map is drawn this many times too large, then shrunk: OpenCV's own smoothing blots thin shapes
 _BAR = 26  # pixels of text above and below the map
 _LEGEND = {
-    "unseen": "unseen space",
+    "unseen": "unseen",
     "person": "person",
-    "hidden": "hidden person",
+    "hidden": "hidden",
+    "may come": "may come",
     "truth": "truth",
     "robot": "path",
     "route": "route",
@@ -68,6 +69,7 @@ class Painter:
         np.copyto(self._map, self._blank)
         hits = [self._free_space(frame, sweep) for sweep in frame.sweeps if sweep["count"]]
         self._keep_out(frame)
+        self._spots(frame)
         self._truth(frame)
         if frame.route is not None and len(frame.route):
             self._line(frame.route, "route", 1.5)
@@ -103,6 +105,12 @@ class Painter:
             cv2.fillPoly(self._map, list(map(self._pixels, outlines)), RGB["keep out"], cv2.LINE_8, _SHIFT)
             for outline in outlines:
                 self._line([*outline, outline[0]], "keep out", frame.keep_out.resolution * self._scale)
+
+    def _spots(self, frame: Frame) -> None:
+        spots = frame.spots
+        square = frame.pose.apply([(0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5), (0.5, -0.5)]) - frame.pose.apply([(0, 0)])
+        corners = self._pixels(spots[:, None, :2] + spots[:, None, 2:] * square).reshape(-1, 4, 2)
+        cv2.fillPoly(self._map, list(corners), RGB["may come"], cv2.LINE_8, _SHIFT)
 
     def _truth(self, frame: Frame) -> None:
         for wall in () if frame.walls is None else frame.walls:

@@ -29,6 +29,7 @@ def frame_of(fleet: Fleet, command: np.ndarray, row: int = 0) -> Frame:
         wanted=Command(*planner.wanted[row]) if guarded else None,
         cause=(verdict["cause_x"], verdict["cause_y"]) if guarded else None,
         keep_out=world.keep_out(row),
+        hidden=fleet.pipeline.encoded.hidden[row],
         people=np.column_stack([placed(people, "x", "y"), people["radius"]]),
         posts=np.column_stack([placed(posts, "x", "y"), posts["radius"]]),
         walls=np.column_stack([placed(walls, "x1", "y1"), placed(walls, "x2", "y2")]),

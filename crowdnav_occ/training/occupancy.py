@@ -47,9 +47,9 @@ class OccupancyTraining(Config):
     out: Path = Field(description="folder for occupancy.pt")
     data: Path | None = Field(default=None, description="ETH/UCY folder; adds recorded walking to the simulated crowds")
     examples: int = Field(
-        default=240_000, ge=1, le=4_000_000, description="simulated moments to learn from, 10 kB each"
+        default=160_000, ge=1, le=4_000_000, description="simulated moments to learn from, 10 kB each"
     )
-    updates: int = Field(default=18_000, ge=1, le=10**7, description=f"of {BATCH} examples each")
+    updates: int = Field(default=12_000, ge=1, le=10**7, description=f"of {BATCH} examples each")
     objective: Literal["reconstruct", "teacher"] = Field(
         default="reconstruct",
         description="reconstruct the complete grid, or match the latent of a teacher that sees it, in the style of PaS",

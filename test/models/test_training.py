@@ -71,6 +71,7 @@ def test_train_occupancy_learns_to_decode(tmp_path, objective):
     assert OccupancyEncoder(model=tmp_path / "occupancy.pt").cells == 16
     rows = hidden_people.measure(hidden_people.HiddenPeople(model=tmp_path / "occupancy.pt", grids=256))
     assert rows["unseen cells: latent"]["AUC"] > 0.6
+    assert rows["now: forecast"]["AUC"] > 0.7
 
 
 def test_measure_occupancy_prints_a_table_and_draws(tmp_path, capsys):

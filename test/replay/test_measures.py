@@ -11,6 +11,7 @@ from crowdnav_occ.datatypes import KeepOut
 from crowdnav_occ.drawing import animation
 from crowdnav_occ.drawing.painter import RGB, Painter
 from crowdnav_occ.evaluation.replay import measures
+from crowdnav_occ.perception.mapping.forecast import FORECAST_SHAPE
 from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 from crowdnav_occ.robot import Robot
 
@@ -87,6 +88,16 @@ def test_the_picture_puts_things_where_they_are():
     expected |= {(10, 24): "ink", (8.9, 21.9): "pale person", (11.9, 17.9): "pale hidden"}
     for (x, y), colour in expected.items():
         assert tuple(image[26 + round(50 * (25 - y)), round(50 * (x - 5))]) == RGB[colour], colour
+
+
+def test_the_forecast_of_hidden_people_turns_with_the_robot_and_grows_with_the_chance():
+    hidden = np.zeros(FORECAST_SHAPE, np.float32)
+    hidden[1, 17, 14], hidden[2, 17, 9], hidden[0, 6, 14] = 0.3, 0.03, 0.01  # 2.2 m ahead or behind, 1 m to a side
+    image = Painter(Robot(), span=10, centre=(0, 0), size=500).draw(
+        frame_at(0, pose=(0, 0, math.pi / 2), hidden=hidden)
+    )
+    for (x, y), is_marked in {(-1, 2.2): 1, (-1.12, 2.32): 1, (1, 2.2): 1, (1.12, 2.32): 0, (-1, -2.2): 0}.items():
+        assert (tuple(image[26 + round(50 * (5 - y)), round(50 * (x + 5))]) == RGB["may come"]) == is_marked
 
 
 def test_a_long_animation_stays_short_and_shows_the_end(tmp_path, monkeypatch):

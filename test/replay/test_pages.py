@@ -21,6 +21,7 @@ from crowdnav_occ.evaluation.episodes import Trial, run_episodes
 from crowdnav_occ.evaluation.player.pages import write_page
 from crowdnav_occ.evaluation.player.playback import Playback
 from crowdnav_occ.evaluation.replay import session
+from crowdnav_occ.perception.mapping.forecast import FORECAST_SHAPE
 from crowdnav_occ.settings import NavigatorConfig
 from crowdnav_occ.sim.scenario import Scenario
 
@@ -125,6 +126,8 @@ def long_run(tmp_path_factory):
     """A cart with two lidars for 20 minutes. Person 9 is there for one scan, and person 1 is hidden for a second."""
     playback, keep_out = Playback(CART, max_bytes=200_000), KeepOut(np.ones((10, 10)), 0.1, (-2, -2, 0))
     scenery = {"keep_out": keep_out, "walls": np.array([[-3.0, 3, 3, 3]]), "posts": np.zeros((0, 3))}
+    scenery["hidden"] = np.zeros(FORECAST_SHAPE)
+    scenery["hidden"][1, 17, 14] = 0.3  # 2.2 m ahead and 1 m to the left
     playback.add(frame_at(0, pose=(0, 0, math.pi / 2), lidars=(0, math.pi), **scenery))
     for index in range(1, 6000):
         people, more = [{"y": 3, "x": index / 1000, "vx": 0.5, "hidden": 1000 <= index <= 1005}], {}
@@ -315,6 +318,7 @@ def test_a_long_run_is_charted_whole_with_its_one_scan_values(visit, long_run):
 def test_the_map_has_the_footprint_every_lidar_and_the_keep_outs(visit, long_run):
     page = visit(long_run)
     expected = {(0.2, 0.8): "robot", (0.5, 0.3): "free", (1, -3): "free", (1, -4.4): "unseen", (-1.5, -1.5): "keep out"}
+    expected[-1.0, 2.2] = "may come"
     assert {place: page.colour_at(*place) for place in expected} == expected
 
 

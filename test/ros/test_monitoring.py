@@ -30,7 +30,7 @@ KINDS = {
 }
 
 
-FROM_THE_NODES = "scan", "points", "crowdnav/grid", "crowdnav/markers"
+FROM_THE_NODES = "scan", "points", "crowdnav/grid", "crowdnav/hidden_people", "crowdnav/markers"
 
 
 def qos_of(topic):
@@ -73,6 +73,8 @@ def test_the_grid_shows_free_occupied_and_hidden_space_where_they_are(shown):
     assert around(1.5, -0.3) == {0} and 100 in around(2.7, -1.5) and around(3.7, -2.3) == {-1}
     estimate = shown["crowdnav/grid_estimate"]
     assert estimate.info.width == grid.info.width and 0 <= min(estimate.data) < max(estimate.data) <= 100
+    people = shown["crowdnav/hidden_people"].info
+    assert people.width * people.resolution == pytest.approx(9.6) and people.width == 24
 
 
 def test_the_markers_show_the_robot_the_walker_and_the_status(composed, shown):
@@ -82,7 +84,7 @@ def test_the_markers_show_the_robot_the_walker_and_the_status(composed, shown):
     assert markers[0].action == Marker.DELETEALL
     assert len({(marker.ns, marker.id) for marker in markers}) == len(markers)  # RViz reports duplicates as an error
     always = "robot command status goal route tracks ids velocities predictions uncertainty attention"
-    assert set(by_name) - {"wanted", "cause"} == set(always.split())
+    assert set(by_name) - {"wanted", "cause", "hidden people"} == set(always.split())
     assert all(0 < marker.lifetime.sec <= 2 for marker in markers[1:])
     walker = composed.world.people[0, 0]
     places = [(marker.pose.position.x - walker["x"], marker.pose.position.y - walker["y"]) for marker in by_name["ids"]]

@@ -1,8 +1,10 @@
 """What is done for RViz: its frames, the gaps in TF, the estimate, and the wording of a long fault."""
 
+import math
 import time
 from array import array
 
+import numpy as np
 import pytest
 from nav_msgs.msg import OccupancyGrid
 from nav_msgs.msg import Odometry as OdometryMessage
@@ -12,6 +14,8 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from crowdnav_occ import Odometry
+from crowdnav_occ.perception.mapping.forecast import FORECAST_SHAPE
+from crowdnav_occ.perception.sensing.messages import pose_from
 from crowdnav_occ.ros.io.markers import FAULT, Sketch
 from crowdnav_occ.ros.io.outgoing import header_message, odometry_message
 from crowdnav_occ.ros.spinning import spin_until
@@ -63,6 +67,15 @@ def test_only_likely_hidden_cells_are_painted_and_not_once_the_nodes_are_silent(
     monkeypatch.setattr("crowdnav_occ.ros.tools.viewer.SILENCE", 1.0)
     exchange({}, OccupancyGrid, f"{VIEW}/estimate", lambda grid: not any(grid.data))
     assert "is not running" in exchange({}, MarkerArray, f"{VIEW}/markers").markers[-1].text
+
+
+def test_the_forecast_of_hidden_people_is_drawn_round_the_pose_of_its_scan():
+    sketch, hidden = Sketch("odom"), np.zeros(FORECAST_SHAPE, np.float32)
+    hidden[1, 17, 14], hidden[0, 6, 14] = 0.3, 0.01
+    sketch.hidden_people(hidden, Odometry(10, 20, math.pi / 2))
+    (marker,) = sketch.message.markers[1:]
+    (point,) = marker.points
+    assert pose_from(marker.pose).apply((point.x, point.y)) == pytest.approx((9, 22.2))
 
 
 def test_a_long_fault_is_wrapped_with_spaces_narrower_than_letters():

@@ -53,7 +53,8 @@ class Film:
         shot = {"time": frame.time, "pose": pose, "ids": ids, "tracks": tracks.tobytes()}
         shot |= {"layouts": [layout for layout, _ in lidars], "beams": b"".join(beams.tobytes() for _, beams in lidars)}
         shot |= {name: getattr(frame, name) for name in ("command", "wanted", "recorded", "cause", "status", "goal")}
-        for name, points, most in (("route", frame.route, ROUTE_POINTS), ("truth", frame.people, 10_000)):
+        for name, points in {"route": frame.route, "truth": frame.people, "spots": frame.spots}.items():
+            most = ROUTE_POINTS if name == "route" else 10_000
             if points is not None:
                 shot[name] = _offsets(np.ascontiguousarray(points, np.float64), pose[0], pose[1], most).tobytes()
         return shot
@@ -138,7 +139,7 @@ def _pack_tracks(
 
 @kernel
 def _offsets(points: NDArray[np.float64], x: float, y: float, most: int) -> NDArray[np.int16]:
-    """Points in cm from (x, y), evenly thinned to `most`. A third column is a radius."""
+    """Points in cm from (x, y), evenly thinned to `most`. A third column is a size."""
     count = min(len(points), most)
     offsets = np.empty((count, points.shape[1]), np.int16)
     for row in range(count):

@@ -8,6 +8,7 @@ import jinja2
 
 from crowdnav_occ import __version__
 from crowdnav_occ.drawing.frames import COLOURS, HIDDEN_AFTER
+from crowdnav_occ.drawing.hidden_spots import CHANCES
 from crowdnav_occ.evaluation.player.events import KINDS
 from crowdnav_occ.evaluation.player.playback import Playback
 from crowdnav_occ.evaluation.player.wording import counted
@@ -22,5 +23,6 @@ def write_page(path: Path, template: str, playbacks: Iterable[Playback], values:
     environment.filters["counted"] = counted
     kinds = [{"name": name, "label": kind.label, "colour": kind.colour} for name, kind in KINDS.items()]
     shared = {"colours": COLOURS, "kinds": kinds, "hidden_after": HIDDEN_AFTER, "version": __version__}
+    shared["spot_percents"] = tuple(round(100 * chance) for chance in CHANCES)
     page = environment.get_template(template).stream(values | shared, runs=(each.data() for each in playbacks))
     page.dump(str(path), "utf-8", errors="replace")

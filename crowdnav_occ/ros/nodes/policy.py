@@ -229,6 +229,7 @@ class PolicyNode(ManagedNode):
             sketch.guard(pose, self._decision)
         if self._inputs and not self._lag():
             sketch.people(filled(self._inputs.forecasts), self._navigator.attention, pose)
+            sketch.hidden_people(self._inputs.occupancy.hidden[0], self._inputs.reading.odometry)
         if self._goals.current and not self._goals.fault():
             sketch.goal(*self._goals.locate()[0])
         return sketch.message

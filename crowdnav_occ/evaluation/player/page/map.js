@@ -20,6 +20,7 @@ class MapView {
 
     const scans = scansOf(frame);
     for (const { free } of scans) this.line(free, "free");
+    for (const [place, side] of rowsOf(frame, "spots", 3)) this.square([...place, frame.pose[2]], side / 2, "may come");
     this.scenery(run.sceneries.findLast(({ time }) => time <= frame.time + 0.01));
     this.line(run.frames.slice(run.indexAt(frame.time - TRAIL), index + 1).map(({ pose }) => pose), "robot", 1.5);
     this.line(rowsOf(frame, "route", 2).map(([place]) => place), "route", 1.5);
@@ -114,6 +115,10 @@ class MapView {
     this.context.beginPath();
     for (const point of points) this.context.lineTo(...this.pixel(point));
     this.finish(...style);
+  }
+
+  square(pose, half, ...style) {
+    this.line([[half, half], [-half, half], [-half, -half], [half, -half]].map((corner) => fromBase(pose, corner)), ...style);
   }
 
   circle(centre, radius, ...style) {
