@@ -89,8 +89,8 @@ def simulated_clip(rng: np.random.Generator, kind: str) -> Clip:
     cloud = kind == "clouds"
     outdoors = rng.random() < {"outdoors": 1, "clouds": 0.2, "halls": 0.3}.get(kind, 0)  # or with no wall in reach
     dt, steps = (
-        rng.choice([0.07, 0.1, 0.1, 0.133, 0.133, 0.2, 0.25]),
-        rng.choice([40, 50, 60, 70, 200], p=[0.24] * 4 + [0.04]),
+        float(rng.choice([0.07, 0.1, 0.1, 0.133, 0.133, 0.2, 0.25])),
+        int(rng.choice([40, 50, 60, 70, 200], p=[0.24] * 4 + [0.04])),
     )
     view = math.radians(
         360 if cloud else rng.choice([90, 180, 240, 270] if outdoors else [180, 240, 270, 270, 360, 360])
@@ -118,9 +118,8 @@ def simulated_clip(rng: np.random.Generator, kind: str) -> Clip:
     )
     yaw = heading[0] + np.r_[0, np.cumsum(turns.clip(-1.5 * dt, 1.5 * dt))] + rng.choice([0, 0, 0.7, -0.7])
     angles, shape = view * (np.arange(beams) / beams - 0.5), (steps, beams)
-    clip = Clip(
-        dt, path, yaw, angles, np.zeros(shape), np.zeros(shape, np.uint8), rng.choice([rng.uniform(5, 13), 12, 20])
-    )
+    reach = float(rng.choice([rng.uniform(5, 13), 12, 20]))
+    clip = Clip(dt, path, yaw, angles, np.zeros(shape), np.zeros(shape, np.uint8), reach)
 
     sweeps, episodes, bases = clip.sweeps(), np.zeros(steps, EPISODE), np.zeros(steps, BASE)
     episodes["walls"], episodes["posts"] = len(walls), len(posts)
@@ -179,7 +178,7 @@ def populate(
     upper = cloud and rng.random() < 0.5  # the layer of a cloud that is over the furniture
     for place in places[: rng.integers(population.props + 1)]:
         cut = cuttings is not None and not cloud and rng.random() < 0.25  # so that a real outline alone means nothing
-        kind = rng.choice(["pole", "oddments"]) if cut else draw_kind(rng, population.kinds)
+        kind = str(rng.choice(["pole", "oddments"])) if cut else draw_kind(rng, population.kinds)
         top = rng.uniform(0.3, 1.25) if rng.random() < (0.15 if upper else 0.67) else rng.uniform(1.2, 3.0)
         canvas.draw(prop(rng, kind, place), NOBODY, top, cuttings.clutter if cuttings and cut else None)
     usual = draw_kind(rng, FIGURES)  # a lidar's height decides what it sees of everybody
@@ -209,7 +208,7 @@ def _paths(
     paces = np.abs(rng.normal(1.15, 0.45, count)).clip(0.25, 2.6) * (rng.random(count) > population.standing)
     along = np.angle(np.gradient(clip.position)[times[:count]]) + np.pi * rng.integers(2, size=count)
     velocities = paces * np.exp(1j * (along + rng.normal(size=count) * rng.choice([0.15, 3.0], count)))
-    starts, veering = np.tile(places[:count], 2), rng.choice([0.2, 0.7])
+    starts, veering = np.tile(places[:count], 2), float(rng.choice([0.2, 0.7]))
     both_ways = wander(rng, starts, np.r_[velocities, -velocities], steps, clip.dt, clearance, veering)
     whole = np.vstack([both_ways[::-1, count:], places[None, :count], both_ways[:, :count]])
     paths = [whole[steps - times[index] :, index][:steps] for index in range(count)]

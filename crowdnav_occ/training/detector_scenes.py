@@ -78,7 +78,7 @@ def _simulate(rng: np.random.Generator, kind: str, recordings: Recordings | None
     if cloud:
         limit_heights(rng, clip)
     spoil_ranges(rng, clip)
-    add_blips(rng, clip, rng.choice([0, 0, 2, 6, 15] if outdoors else [0] if dim else [0, 0, 0.2, 0.6]))
+    add_blips(rng, clip, float(rng.choice([0, 0, 2, 6, 15] if outdoors else [0] if dim else [0, 0, 0.2, 0.6])))
     if not cloud and len(clip.angles) > 400 and rng.random() < 0.4:
         filter_median(clip)
     elif not cloud and rng.random() < 0.25:
