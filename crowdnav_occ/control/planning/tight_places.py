@@ -1,6 +1,6 @@
 """When the robot leaves the policy for an exact manoeuvre, and keeping that manoeuvre up to date.
 
-The policy learned on round robots with room to spare, and knows people. So it drives whenever somebody walks near,
+The policy needs some room to spare, and knows people. So it drives whenever somebody walks near,
 and a manoeuvre takes over only in a place where the robot can hardly pass or turn, or once it has stalled.
 """
 
