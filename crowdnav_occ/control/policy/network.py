@@ -12,7 +12,7 @@ from crowdnav_occ.config import Config
 from crowdnav_occ.control.policy.features import PERSON_FEATURES, ROBOT_FEATURES
 from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES
 from crowdnav_occ.control.policy.outlook import MANNERS, OUTLOOK_FEATURES
-from crowdnav_occ.control.policy.prior import MANNERS_PRIOR, PRIOR
+from crowdnav_occ.control.policy.prior import LATER_PRIOR, PRIOR
 from crowdnav_occ.perception.mapping.forecast import LATENT_SIZE
 from crowdnav_occ.perception.mapping.grids import CELLS
 from crowdnav_occ.perception.mapping.networks import GridEncoder, grid_decoder
@@ -118,7 +118,7 @@ class Policy(nn.Module):
         self.critic_head = nn.Sequential(*reading, correction := nn.Linear(hidden, 1, bias=False))
         self.splits = [COUNT, features, units, units]
         self.prior = nn.Parameter(torch.zeros(features), requires_grad=False)
-        for first, weights in ((0, PRIOR), (MANNERS, MANNERS_PRIOR)):
+        for first, weights in ((0, PRIOR), (MANNERS, LATER_PRIOR)):
             self.prior[first : first + len(weights)] = torch.tensor([*weights.values()])
         self.basis = _smooth_basis()
         with torch.no_grad():

@@ -1,6 +1,6 @@
 """The weights that a new policy gives the outlook: it shuns closeness and likes progress before it has learned."""
 
-# In the order of the outlook's rows. Those between the two start with no weight.
+# In the order of the outlook's rows. Those between and after the two start with no weight.
 PRIOR = {
     "people_to_0.25_s": -6.0,
     "people_to_0.5_s": -6.0,
@@ -22,7 +22,7 @@ PRIOR = {
     "cost_to_go_at_0.75_s": -4.0,
     "cost_to_go_at_1.5_s": -2.0,
 }
-MANNERS_PRIOR = {
+LATER_PRIOR = {
     "personal_space": -1.0,
     "wrong_side": -1.0,
     "cutting_through": -2.0,
@@ -34,4 +34,9 @@ MANNERS_PRIOR = {
     "detour_cutting_through": -2.0,
     "detour_brushing": -0.5,
     "turning": -1.5,
+    "haste": 0.0,
+    "hidden_to_1_s": 0.0,
+    "haste_by_hidden_to_1_s": -1.5,
+    "hidden_to_2_s": 0.0,
+    "haste_by_hidden_to_2_s": -0.5,
 }
