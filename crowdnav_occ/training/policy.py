@@ -29,6 +29,7 @@ from crowdnav_occ.training.workers import rank, run_workers, world_size
 
 _FIRST_TRAINING_SEED = 1 << 32  # evaluation uses the seeds below
 _REPORT_EVERY = 32  # rollouts, also between checkpoints
+_WARM_UP = 16  # rollouts; the optimiser's first steps are all of full size, and can wreck a policy
 _STYLE_DRAWS = 24  # episodes that show which styles a scenario has
 _FREE_ON_RESUME = {"out", "steps", "workers", "device"}
 
@@ -48,7 +49,7 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     robots: int = Field(default=512, ge=8, le=65536, description="simulated side by side, over all workers")
     rollout: int = Field(default=16, ge=2, le=1024, description="steps between updates")
     minibatches: int = Field(default=8, ge=1, le=1024)
-    learning_rate: float = Field(default=4e-3, gt=0, description="at the start; it falls linearly")
+    learning_rate: float = Field(default=4e-3, gt=0, description="after a short warm-up; it falls linearly")
     final_share: float = Field(default=0.0, ge=0, le=1, description="of the learning rate that is left at the end")
     average: float = Field(default=0.0, ge=0, le=1, description="last share of the run whose weights are averaged")
     entropy: float = Field(default=0.04, ge=0, description="weight at the start; it falls with the learning rate")
@@ -176,6 +177,7 @@ def _work(config: PolicyTraining) -> None:
     journal = Journal(config.out, facts["config"], done) if rank() == 0 else None
     for count, steps in enumerate(range(done + stride, config.steps + stride, stride), start=1):
         remaining = 1 - (1 - config.final_share) * (steps - stride) / config.steps
+        remaining *= min(steps / min(_WARM_UP * stride, 0.1 * config.steps), 1.0)
         if rollout := learner.take(collector.collect()):
             figures = _update(learner, optimiser, rollout, config, remaining)
         learner.publish()
