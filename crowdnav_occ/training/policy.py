@@ -11,6 +11,7 @@ from crowdnav_occ.control.config import Style
 from crowdnav_occ.control.policy.loading import open_policy, restore_policy
 from crowdnav_occ.control.policy.network import Policy, PolicyDesign, Reencoder
 from crowdnav_occ.errors import InputError
+from crowdnav_occ.model_file import encoder_of
 from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
 from crowdnav_occ.perception.mapping.grids import CELLS
 from crowdnav_occ.plugins import Plugin
@@ -40,6 +41,7 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     seed: int = Field(default=0, ge=0, lt=1 << 16)
     place: Place = Field(default="mixed", description="as for `evaluate`")
     start_from: Path | None = Field(default=None, description="a policy file to fine-tune, or `shipped`")
+    new_encoder: bool = Field(default=False, description="that policy changes over to --occupancy-model")
     reward: Plugin = Field(default="lost_time", description="lost_time, paper, or your own as my_module:my_reward")
     guard: bool = Field(default=False, description="drive through the guard, as a robot does, and pay for its help")
     ghosts: bool = Field(default=False, description="learn from each robot's lead over a ghost that chooses apart")
@@ -69,7 +71,12 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     def parent(self) -> tuple[Policy, dict[str, Any]]:
         """The policy to fine-tune, and its header."""
         models = self.models()
-        return open_policy(models.policy, OccupancyEncoder(model=models.encoder).fingerprint)
+        own, wanted = (
+            OccupancyEncoder(model=model).fingerprint for model in (encoder_of(models.policy), models.encoder)
+        )
+        policy, header = open_policy(models.policy, own if self.new_encoder else wanted)
+        policy.take_up_inputs(new_latent=self.new_encoder and own != wanted)
+        return policy, header
 
 
 def train(config: PolicyTraining) -> Path | None:

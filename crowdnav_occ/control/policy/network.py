@@ -118,14 +118,22 @@ class Policy(nn.Module):
         self.critic_head = nn.Sequential(*reading, correction := nn.Linear(hidden, 1, bias=False))
         self.splits = [COUNT, features, units, units]
         self.prior = nn.Parameter(torch.zeros(features), requires_grad=False)
-        for first, weights in ((0, PRIOR), (MANNERS, LATER_PRIOR)):
-            self.prior[first : first + len(weights)] = torch.tensor([*weights.values()])
+        self.prior[: len(PRIOR)] = torch.tensor([*PRIOR.values()])
+        self.take_up_inputs()
         self.basis = _smooth_basis()
         with torch.no_grad():
             self.actor.weight.mul_(0.05)
             self.actor.bias.zero_()
             correction.weight.zero_()
             self.scorer.weight.mul_(3.0)
+
+    @torch.no_grad()
+    def take_up_inputs(self, new_latent: bool = False) -> None:
+        """Before learning: give the later rows of the outlook their prior, and forget how another latent was read."""
+        self.prior[MANNERS : MANNERS + len(LATER_PRIOR)] = torch.tensor([*LATER_PRIOR.values()])
+        if new_latent:
+            first = 2 * self.motion.context.in_features
+            self.get_parameter("fuse.0.weight")[:, first : first + LATENT_SIZE] = 0
 
     def perceive(self, robot: Tensor, people: Tensor, outlook: Tensor, latent: Tensor) -> tuple[Tensor, Tensor]:
         """The GRU's input and the attention on each person."""
