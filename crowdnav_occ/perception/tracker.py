@@ -98,7 +98,7 @@ def _has_legs(state: TrackState) -> bool:
 @finite_kernel
 def _is_body(state: TrackState) -> bool:
     """There may be a whole person over what the lidar sees."""
-    return state.person or state.log_odds > _LIKELY_AT or is_moving(state) or _has_legs(state)
+    return state.person or state.presumed or state.log_odds > _LIKELY_AT or is_moving(state) or _has_legs(state)
 
 
 @finite_kernel
@@ -127,11 +127,12 @@ def _write(state: TrackState, track: Track) -> None:
     track.id, track.x, track.y, track.age, track.hidden = state.id, state.x, state.y, state.age, state.hidden
     sure = state.confirmed or state.log_odds > _SURE_AT
     track.person = state.person and (state.hidden <= _BRIEFLY * sure or state.returning)
+    track.person |= state.presumed and state.hidden == 0
     track.probability = 1 / (1 + math.exp(-state.log_odds))
     still = _is_clutter(state) or (is_static(state) and not torso)
     track.vx, track.vy = (0.0, 0.0) if still else (state.vx, state.vy)
     track.radius = state.radius
-    if not torso and (_is_body(state) or state.radius > LEG_WIDTH / 2):
+    if (state.in_upper or not torso) and (_is_body(state) or state.radius > LEG_WIDTH / 2):
         track.radius = max(state.radius, BODY_RADIUS)
     scale = _SIGMA_SCALE if state.sightings > 1 and (torso or state.legs_seen == 2) else 1.0
     track.position_sigma = scale * position_sigma(state) + 0.04 * (state.legs_seen == 1)

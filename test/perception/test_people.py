@@ -81,10 +81,11 @@ def test_a_heading_that_lags_in_a_turn_makes_no_people():
     assert max(np.abs(velocities(tracks)).max(initial=0) for time, tracks in seen.items() if time > 1) < 0.25
 
 
-def test_in_a_cloud_a_walker_with_swinging_limbs_is_one_person():
-    def solid(place, half_x, half_y, low, high):
-        return (place.real - half_x, place.imag - half_y, low), (place.real + half_x, place.imag + half_y, high)
+def solid(place, half_x, half_y, low, high):
+    return (place.real - half_x, place.imag - half_y, low), (place.real + half_x, place.imag + half_y, high)
 
+
+def test_in_a_cloud_hands_and_feet_belong_to_their_torso():
     intake, tracker, ids = Intake(Robot(lidar_mount=(0, 0, 0.6, 0, 0, 0))), Tracker(), set()
     for step in range(25):
         at, swing = 4.5 + 0.5j - step / 10, 0.33 * np.sin(step / 1.8)
@@ -96,9 +97,46 @@ def test_in_a_cloud_a_walker_with_swinging_limbs_is_one_person():
             ]
         cloud = Cloud(step / 10, room_cloud(solids=solids, rings=16))
         tracks = tracker.update(intake.read(cloud, Odometry(0, 0, 0)))[0]
+        assert (np.abs(places(tracks[tracks["id"] > 0]) - at) < 0.8).sum() == 1
         ids |= {person.id for person in people_in(tracks)}
-        assert len(people_in(tracks)) in ((0, 1) if step < 6 else (1,))
+        assert len(people_in(tracks)) == 1 or step < 4
     assert len(ids) == 1
+
+
+def people_in_clouds(solids_at, steps):
+    intake, tracker = Intake(Robot(lidar_mount=(0, 0, 0.6, 0, 0, 0))), Tracker()
+    clouds = (Cloud(step / 10, room_cloud(solids=solids_at(step / 10), rings=32)) for step in range(steps))
+    return [people_in(tracker.update(intake.read(cloud, Odometry(0, 0, 0)))[0]) for cloud in clouds]
+
+
+def body(at):
+    return [solid(at, 0.12, 0.23, 0, 1.45), solid(at, 0.09, 0.08, 1.45, 1.75)]
+
+
+def test_in_a_cloud_a_walker_is_followed_behind_a_long_desk():
+    seen = people_in_clouds(lambda time: [solid(2.5, 0.3, 1.0, 0, 0.9), *body(4 - 2.5j + 1.2j * time)], 42)
+    assert len({person.id for people in seen for person in people}) == 1
+    for step in range(5, 42):
+        (person,) = seen[step]
+        assert abs(complex(person.x, person.y) - 4 + 2.5j - 0.12j * step) < 0.2
+
+
+def test_in_a_cloud_someone_who_stands_by_a_wall_is_named_and_a_chair_with_a_headrest_is_not():
+    chair = [solid(-3 + 1j, 0.25, 0.25, 0, 0.5), solid(-3.2 + 1j, 0.05, 0.17, 0.5, 1.3)]
+    (person,) = people_in_clouds(lambda time: [*chair, *body(5.6 + 1j)], 15)[-1]
+    assert (person.x, person.y) == pytest.approx((5.6, 1), abs=0.15)
+
+
+def test_a_walker_who_shows_one_leg_is_named_sooner_after_others_have_passed():
+    def first_named(others):
+        def scene(time):
+            crowd = [disc for lane in range(others) for disc in legs(-5 + (lane - 1.5) * 1j, 1.2, time)]
+            return crowd if time < 2.5 else legs(5 + 0.5j, -1.2, time - 4)[:1] if time > 4 else []
+
+        seen = watch(scene, 6, box(20, 3), pose_at=lambda time: (time - 3.5 + 0j, 0.0))
+        return min(time for time, tracks in seen.items() if time > 4 and tracks["person"].any())
+
+    assert first_named(4) < first_named(0)
 
 
 def test_the_probability_is_calibrated_and_the_named_are_mostly_people():

@@ -12,14 +12,15 @@ from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.config import PerceptionConfig
 from crowdnav_occ.perception.sensing.floor import Floor, find_floor
 from crowdnav_occ.perception.sensing.scans import LONGEST_SWEEP, blank_sweep, is_on_body, mount_rotation
-from crowdnav_occ.perception.sensing.sweep import Sweep, copy_beam
+from crowdnav_occ.perception.sensing.sweep import UPPER_LAYER, Sweep, copy_beam
 
 MAX_CLOUD_POINTS = 2_000_000
 _DENSE = 15_000  # points; a thinner cloud would leave many of 720 beams empty
 _FLOOR_DOUBT = 0.12  # m that the floor may lie above where the mount puts it
 _FLAT = 1e-3  # m of height within which a cloud is a 2D lidar's
 _SAME_FACE, _SAME_THING = 0.1, 0.3  # m behind a beam's nearest point
-_TALLEST = 2.5  # m
+_OVERHEAD, _TALLEST = 2.15, 2.5  # m
+_RING_SPACING = 0.04  # rad at most
 _UPRIGHT = 0.3  # m over the floor; a band that misses everything this high is set wrongly
 
 
@@ -143,10 +144,37 @@ def _flatten(
     for index in range(standing):
         beam, height = int(placed[index, 0]), placed[index, 2]
         behind = abs(placed[index, 1] - sweep.ranges[beam])
-        sweep.top[beam] = max(sweep.top[beam], height if behind < _SAME_THING else -np.inf)
         sweep.level[beam] = max(sweep.level[beam], height if behind < _SAME_FACE and height <= band[1] else -np.inf)
+    _raise_tops(placed[:standing], sweep.ranges, sweep.top)
+    if sweep.layered and band[0] > -np.inf:
+        _find_upper_layer(sweep, placed[:standing])
     _fill_single_gaps(sweep, beam_times)
     return usable, in_band, upright
+
+
+@kernel
+def _raise_tops(placed: np.ndarray, ranges: np.ndarray, tops: np.ndarray) -> None:
+    """To the highest point at about each beam's range. `placed` has a row of beam, reach and height for each point."""
+    for overhead in (False, True):
+        for index in range(len(placed)):
+            beam, reach, height = int(placed[index, 0]), placed[index, 1], placed[index, 2]
+            if (height > _OVERHEAD) == overhead and abs(reach - ranges[beam]) < _SAME_THING:
+                if not overhead or tops[beam] > _OVERHEAD - _RING_SPACING * reach:  # or else it is the ceiling
+                    tops[beam] = max(tops[beam], height)
+
+
+@kernel
+def _find_upper_layer(sweep: Sweep, placed: np.ndarray) -> None:
+    nearest = np.full(sweep.count, np.inf, np.float32)
+    for index in range(len(placed)):
+        if UPPER_LAYER[0] < placed[index, 2] < UPPER_LAYER[1]:
+            nearest[int(placed[index, 0])] = min(nearest[int(placed[index, 0])], placed[index, 1])
+    _raise_tops(placed, nearest, sweep.upper_top)
+    for beam in range(sweep.count):
+        if max(nearest[beam], sweep.ranges[beam]) < np.inf:
+            sweep.upper_behind[beam] = nearest[beam] - sweep.ranges[beam]
+        else:
+            sweep.upper_top[beam] = 0.0
 
 
 @kernel

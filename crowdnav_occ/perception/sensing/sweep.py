@@ -15,6 +15,7 @@ from crowdnav_occ.records import Record, dtype_of
 
 MAX_BEAMS = 1200  # denser readings are pooled down to this
 AT_RANGE_MAX = 0.9999  # of the range limit, from which a reading is a driver's code for no return
+UPPER_LAYER = 1.15, 1.8  # m over the floor: above chairs and desks, where a cloud shows people's chests and heads
 _SEAM = math.radians(4)  # that a spinning lidar may leave between its last beam and its first
 
 
@@ -35,6 +36,7 @@ class Sweep(Record):
     age: float  # s from the reading to `stamp`
     repeated: bool  # an earlier step has had this reading
     layered: bool  # it was a 3D cloud, so each beam stands for a fan of rays
+    upper: bool  # it holds only a cloud's upper layer, as the tracker makes for itself
     height: float  # of the lidar over the floor
     min_height: float  # of a cloud's obstacles; anything lower was taken for the floor
     name: Annotated[bytes, "S64"]  # of the lidar, which stays when it falls silent
@@ -43,6 +45,8 @@ class Sweep(Record):
     sin: Annotated[np.ndarray, "f4", MAX_BEAMS]
     top: Annotated[np.ndarray, "f4", MAX_BEAMS]  # height over the floor of the highest point of what a beam hit
     level: Annotated[np.ndarray, "f4", MAX_BEAMS]  # the same of its nearest face, within the height band
+    upper_top: Annotated[np.ndarray, "f4", MAX_BEAMS]  # `top` of a cloud's nearest thing at chest height; 0 for none
+    upper_behind: Annotated[np.ndarray, "f4", MAX_BEAMS]  # how far that lies beyond `ranges`
     slope: Annotated[np.ndarray, "f4", MAX_BEAMS]  # of a beam's lowest ray; negative downwards
     untested: Annotated[np.ndarray, "u1", MAX_BEAMS]  # it has never returned anything, so it may be masked or covered
 
@@ -64,11 +68,9 @@ def aim_beams(sweep: Sweep, angle_min: float, angle_step: float, count: int) -> 
 @kernel
 def copy_beam(source: Sweep, beam: int, sweep: Sweep, target: int) -> None:
     sweep.ranges[target], sweep.untested[target] = source.ranges[beam], source.untested[beam]
-    sweep.top[target], sweep.level[target], sweep.slope[target] = (
-        source.top[beam],
-        source.level[beam],
-        source.slope[beam],
-    )
+    sweep.top[target], sweep.level[target] = source.top[beam], source.level[beam]
+    sweep.upper_top[target], sweep.upper_behind[target] = source.upper_top[beam], source.upper_behind[beam]
+    sweep.slope[target] = source.slope[beam]
 
 
 @kernel

@@ -83,10 +83,10 @@ def associate(outline: Outline, segments: np.ndarray, tracks: np.ndarray, proble
     for row in range(len(segments)):
         segment: Segment = segments[row]
         problem.start[row] = pairs
-        for index in range(len(tracks)):
+        for index in range(0 if segment.taken else len(tracks)):
             track: TrackState = tracks[index]
             squared = (segment.x - track.x) ** 2 + (segment.y - track.y) ** 2
-            if squared > _FARTHEST**2 or pairs + 2 > MAX_PAIRS or track.id == 0:
+            if squared > _FARTHEST**2 or pairs + 2 > MAX_PAIRS or track.id == 0 or track.excused:
                 continue
             if squared > (0.5 + track.radius) ** 2 + 2 * _GATE * track.position_variance:
                 continue

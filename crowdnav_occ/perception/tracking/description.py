@@ -10,8 +10,8 @@ from crowdnav_occ.perception.sensing.outline import Outline, int64
 from crowdnav_occ.perception.sensing.sweep import Sweep, beam_towards, sees_all_round
 from crowdnav_occ.perception.tracking.change import LidarHistory, View, past_view
 from crowdnav_occ.perception.tracking.features import CUTOUT_OFFSETS, PROFILE_POINTS, Features, SegmentFeatures
-from crowdnav_occ.perception.tracking.segments import Segment
-from crowdnav_occ.perception.tracking.track_state import TrackState, is_moving, travel
+from crowdnav_occ.perception.tracking.segments import LEG_WIDTH, Segment, is_whole
+from crowdnav_occ.perception.tracking.track_state import TALLEST, TrackState, is_moving, travel
 from crowdnav_occ.perception.tracking.wall_lines import WallLines, find_wall_lines, in_line_with
 
 _LEAST_PERIOD = 0.06  # s between features, so that a fast lidar looks like those that the classifier learned from
@@ -21,7 +21,8 @@ _PLAINLY_STILL, _PLAINLY_MOVING = 0.02, 0.4  # s of evidence of motion, between 
 _LONGEST_STEP = 0.3  # s
 _FRINGE = 0.15  # m beside a segment that may be a dark part of it
 _CUTOUT_DEPTH = 0.3  # m from a track's centre at which the cutout reaches half of its range
-_TALLEST = 2.5  # m
+_STATURE = 1.4, 2.05  # m, of the highest ring on an adult
+_HEAD_HEIGHT, _HEAD_WIDTH, _SHOULDERS = 0.14, 0.28, 0.7  # m: least over the shoulders, and the widest of each
 
 
 @kernel
@@ -36,7 +37,10 @@ def describe_tracks(
     walls: WallLines,
     blank: Features,
 ) -> None:
-    """Write the features of the tracks that this lidar saw last, and mark them `described`. `blank` is all zeros."""
+    """Write the features of the tracks that this lidar saw last, and mark them `described`.
+
+    `walls` is scratch space, and `blank` is all zeros.
+    """
     past = past_view(history, int64(2)) if history.kept else now
     elapsed = now.stamp - past.stamp + 1e-3
     robot_vx, robot_vy = (now.x - past.x) / elapsed, (now.y - past.y) / elapsed
@@ -53,7 +57,8 @@ def describe_tracks(
         track: TrackState = tracks[index]
         dt, features = track.age - track.described_age, track.features
         too_soon = dt < _period(track) and track.age > 0
-        if too_soon or track.id == 0 or (track.lidar != lidar and track.lidar >= 0):
+        elsewhere = track.excused or (track.lidar != lidar and track.lidar >= 0) or (sweep.upper and track.main < 0)
+        if too_soon or track.id == 0 or elsewhere:
             continue
         track.described, track.described_age, track.features = True, track.age, blank
         features.dt, features.noise = 5 * min(dt, _LONGEST_STEP), 50 * outline.noise
@@ -206,5 +211,20 @@ def _describe_height(track: TrackState, main: Segment, sweep: Sweep, outline: Ou
     top = 0.0
     for point in range(main.first, main.last + 1):
         top = max(top, sweep.top[outline.beam[point] % sweep.count])
-    track.features.top = min(top, _TALLEST)
+    track.features.top = min(top, TALLEST)
     track.features.headroom = clamp(sweep.height + steepest * main.distance - top, 0.0, 1.0)
+    track.top = top if track.features.headroom > 0.1 else TALLEST
+    if sweep.upper and is_whole(main):
+        track.head += 0.3 * (_has_head(main, sweep, outline, track.top) - track.head)
+
+
+@finite_kernel
+def _has_head(segment: Segment, sweep: Sweep, outline: Outline, top: float) -> bool:
+    """At an adult's height it narrows to a head's width, with shoulders to either side."""
+    first, last = segment.last, segment.first
+    for point in range(segment.first, segment.last + 1):
+        if sweep.top[outline.beam[point] % sweep.count] > top - _HEAD_HEIGHT:
+            first, last = min(first, point), point
+    width = (outline.beam[last] - outline.beam[first] + 1) * segment.distance * outline.step
+    shoulders = segment.first < first <= last < segment.last and LEG_WIDTH < segment.width < _SHOULDERS
+    return shoulders and _STATURE[0] < top < _STATURE[1] and _HEAD_WIDTH / 4 < width < _HEAD_WIDTH

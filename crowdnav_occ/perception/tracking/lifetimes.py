@@ -11,7 +11,9 @@ from crowdnav_occ.perception.tracking.track_state import (
     MEMORY_SIZE,
     NEW_SPEED_SIGMA,
     PRESENCE_MEMORY,
+    TALLEST,
     TrackState,
+    is_low,
     is_moving,
     is_static,
     is_torso,
@@ -26,6 +28,7 @@ _NEW_STRIDE, _NEW_STANCE = 0.6, 0.45  # m between the legs of a new track that m
 _RELIABLE = 0.8  # presence
 _MERGE_REACH = 0.8  # m
 _ON_TOP = 0.25  # m between centres, within which there is no room for two people
+_ARM_WIDTH, _ARM_LENGTH = 0.16, 0.7  # m
 _YOUNG = 0.5  # s for which a track's velocity means little
 
 
@@ -67,6 +70,8 @@ def begins_track(segment: Segment, tracks: np.ndarray, count: int) -> bool:
     for index in range(count):
         track: TrackState = tracks[index]
         inside = track.radius + 0.12 if track.radius > LEG_WIDTH / 2 else _ON_TOP
+        if track.in_upper and segment.width < _ARM_WIDTH:
+            inside = _ARM_LENGTH
         if track.legs_seen == 2 and (segment.x - track.x) ** 2 + (segment.y - track.y) ** 2 < inside**2:
             return False
     return True
@@ -83,8 +88,9 @@ def begin_track(track: TrackState, number: int, segment: Segment, dt: float) -> 
     track.presence = 1.0
     track.round = track.paired = track.whole = track.stayed = track.width = track.beams = track.uneven = 0.0
     track.first_x, track.first_y, track.log_odds = segment.x, segment.y, 0.0
-    track.person = track.confirmed = track.returning = track.described = False
-    track.was_named = track.followed = False
+    track.person = track.presumed = track.confirmed = track.returning = track.described = False
+    track.was_named = track.was_confirmed = track.followed = track.excused = False
+    track.head, track.top = 0.0, TALLEST
     for unit in range(MEMORY_SIZE):
         track.memory[unit] = 0.0
 
@@ -110,6 +116,10 @@ def second_leg(segments: np.ndarray, index: int) -> int:
 def _are_one(older: TrackState, newer: TrackState) -> bool:
     apart = length(older.x - newer.x, older.y - newer.y)
     unlike = length(older.vx - newer.vx, older.vy - newer.vy)
+    if newer.in_upper and is_low(older) and not is_moving(older):
+        return False  # someone beside a chair
+    if older.in_upper and is_low(newer) and is_static(newer):
+        return False
     if is_torso(older) and is_torso(newer):
         return apart < 0.6 * max(older.radius, newer.radius) and (unlike < 0.7 or newer.sightings < 3)
     if (is_static(older) and is_moving(newer)) or (is_moving(older) and is_static(newer)):
@@ -133,14 +143,14 @@ def _absorb(older: TrackState, newer: TrackState) -> None:
     if older.hidden > newer.hidden:
         older.x, older.y, older.lidar = newer.x, newer.y, newer.lidar
         older.unseen, older.hidden, older.absent = newer.unseen, newer.hidden, newer.absent
-        older.main, older.other = newer.main, newer.other
+        older.main, older.other, older.in_upper = newer.main, newer.other, newer.in_upper
     elif older.legs_seen == newer.legs_seen == 1 and min(older.main, newer.main) >= 0:
         older.stance_x, older.stance_y = (newer.x - older.x) / 2, (newer.y - older.y) / 2
         older.x, older.y, older.legs_seen = older.x + older.stance_x, older.y + older.stance_y, 2
         older.other = newer.main
     if newer.person and newer.log_odds > 0 and not older.person:  # users know it by the newer id
         older.id, older.person, older.confirmed, older.log_odds = newer.id, True, newer.confirmed, newer.log_odds
-        older.was_named, older.followed = newer.was_named, newer.followed
+        older.was_named, older.was_confirmed, older.followed = newer.was_named, newer.was_confirmed, newer.followed
         for unit in range(MEMORY_SIZE):
             older.memory[unit] = newer.memory[unit]
     newer.id = newer.legs_seen = 0

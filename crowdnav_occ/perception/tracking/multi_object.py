@@ -29,13 +29,18 @@ from crowdnav_occ.perception.tracking.lifetimes import (
 from crowdnav_occ.perception.tracking.segments import Segment, find_segments, segments_at
 from crowdnav_occ.perception.tracking.sightings import observe
 from crowdnav_occ.perception.tracking.track_state import TrackState, predict
+from crowdnav_occ.perception.tracking.upper_layer import excuse_low_tracks, excuse_upper_tracks, upper_sweep
 from crowdnav_occ.perception.tracking.wall_lines import WallLines
 from crowdnav_occ.records import Record, dtype_of
 
 MAX_STATES = MAX_COLUMNS // 2
 LONGEST_GAP = 2.0  # s between sweeps, beyond which tracking starts afresh
 _FIRST_PERIOD = 0.1  # s; stands in for a lidar's period until its second sweep
+_WALKERS_MEMORY = 60.0  # s
+_ONLY, _UPPER, _LOWER = range(3)  # layers: a scan has one, and a cloud two
 _NO_DETECTIONS = np.zeros((0, 2))
+
+Layers = tuple[np.ndarray, np.ndarray]  # each lidar's `LidarHistory`: of its whole band, and of its upper layer
 
 
 class Scene(Record):
@@ -44,6 +49,7 @@ class Scene(Record):
     stamp: float
     count: int  # of `tracks`, which are oldest first
     key_lidar: int  # the one whose sweeps check the odometry
+    walkers: float  # a fading count of the people who have been seen to walk
     identities: Identities
     key: KeySweep
     tracks: Annotated[np.ndarray, TrackState, MAX_STATES]
@@ -57,6 +63,7 @@ class Workspace(Record):
     landmarks: Landmarks
     assignment: Assignment
     walls: WallLines
+    upper: Sweep
     blank: Features  # never written
     segments: Annotated[np.ndarray, Segment, MAX_BEAMS + 1]  # the last is a spare
 
@@ -68,6 +75,7 @@ class MultiObjectTracker:
         self.scenes = np.zeros(robots, dtype_of(Scene))
         self.workspace = np.zeros(1, dtype_of(Workspace))
         self._histories = np.zeros((robots, 1), dtype_of(LidarHistory))
+        self._upper_histories = self._histories[:, :0].copy()  # only for clouds
         self._stamps = self.scenes["stamp"]
         self.reset()
 
@@ -79,8 +87,10 @@ class MultiObjectTracker:
             raise ValueError(f"{len(sweeps)} sweeps are not 1 to {MAX_LIDARS} for each of {robots} robots")
         if lidars > known:
             self._histories = np.hstack([self._histories, np.zeros((robots, lidars - known), self._histories.dtype)])
+        if self._upper_histories.shape != self._histories.shape and sweeps["layered"].any():
+            self._upper_histories = np.zeros_like(self._histories)
         given, centres = (False, _NO_DETECTIONS) if detections is None else (True, detections)
-        _update(sweeps, given, centres, self.scenes, self._histories, self.workspace)
+        _update(sweeps, given, centres, self.scenes, (self._histories, self._upper_histories), self.workspace)
 
     def reset(self, rows: Any = slice(None)) -> None:
         self._stamps[rows] = -np.inf
@@ -88,42 +98,63 @@ class MultiObjectTracker:
 
 @kernel
 def _update(
-    sweeps: np.ndarray, given: bool, centres: np.ndarray, scenes: np.ndarray, histories: np.ndarray, works: np.ndarray
+    sweeps: np.ndarray, given: bool, centres: np.ndarray, scenes: np.ndarray, histories: Layers, works: np.ndarray
 ) -> None:
     work: Workspace = works[0]
     lidars = len(sweeps) // len(scenes)
     for robot in range(len(scenes)):
         scene: Scene = scenes[robot]
-        own, pasts = sweeps[robot * lidars : (robot + 1) * lidars], histories[robot]
+        own, pasts = sweeps[robot * lidars : (robot + 1) * lidars], (histories[0][robot], histories[1][robot])
         _advance(scene, own, pasts)
         detected = False
         for lidar in range(lidars):
             sweep: Sweep = own[lidar]
-            history: LidarHistory = pasts[lidar]
+            history: LidarHistory = pasts[0][lidar]
             if sweep.count == 0 or (sweep.repeated and history.kept > 0):
                 continue
             dt = sweep.stamp - sweep.age - history.stamp
             if history.kept == 0 or not 0 <= dt <= LONGEST_GAP:
                 history.kept, dt = 0, _FIRST_PERIOD
+                if sweep.layered:
+                    pasts[1][lidar].kept = 0
             trace_outline(sweep, work.outline)
             if lidar == scene.key_lidar:
                 _carry(scene, pasts, odometry_slip(work.outline, sweep.yaw, scene.key, work.landmarks))
-            copy_view(sweep, work.now)
             if not given:
-                found = find_segments(sweep, work.outline, work.segments)
-                compare_with_past(work.outline, work.segments, found, work.now, history)
-                _take_sweep(scene, work, found, lidar, dt, sweep.age)
-                segments, tracks = work.segments[:found], scene.tracks[: scene.count]
-                describe_tracks(tracks, lidar, sweep, work.outline, segments, work.now, history, work.walls, work.blank)
-            elif not detected:
+                two_layers = sweep.layered and upper_sweep(sweep, work.upper)
+                if two_layers:
+                    _track_layer(scene, work, work.upper, pasts[1][lidar], lidar, dt, _UPPER)
+                    trace_outline(sweep, work.outline)
+                _track_layer(scene, work, sweep, history, lidar, dt, _LOWER if two_layers else _ONLY)
+                continue
+            if not detected:
                 detected = True
-                _take_sweep(scene, work, segments_at(centres, work.outline, work.segments), int64(-1), dt, 0.0)
+                copy_view(sweep, work.now)
+                _take_sweep(scene, work, segments_at(centres, work.outline, work.segments), int64(-1), dt, 0.0, _ONLY)
             remember(history, sweep)
         scene.count = drop_ended(scene.tracks[: scene.count])
 
 
 @kernel
-def _advance(scene: Scene, sweeps: np.ndarray, histories: np.ndarray) -> None:
+def _track_layer(
+    scene: Scene, work: Workspace, sweep: Sweep, history: LidarHistory, lidar: int, dt: float, layer: int
+) -> None:
+    if layer == _UPPER:
+        trace_outline(sweep, work.outline)
+        excuse_low_tracks(scene.tracks[: scene.count])
+    copy_view(sweep, work.now)
+    found = find_segments(sweep, work.outline, work.segments)
+    compare_with_past(work.outline, work.segments, found, work.now, history)
+    if layer == _LOWER:
+        excuse_upper_tracks(scene.tracks[: scene.count], work.segments[:found])
+    _take_sweep(scene, work, found, lidar, dt, sweep.age, layer)
+    segments, tracks = work.segments[:found], scene.tracks[: scene.count]
+    describe_tracks(tracks, lidar, sweep, work.outline, segments, work.now, history, work.walls, work.blank)
+    remember(history, sweep)
+
+
+@kernel
+def _advance(scene: Scene, sweeps: np.ndarray, histories: Layers) -> None:
     """Bring the tracks up to the sweeps' stamp. A jump in time empties the scene."""
     stamp, key_lidar = sweeps[0].stamp, 0
     while key_lidar < len(sweeps) - 1 and sweeps[key_lidar].count == 0:
@@ -132,10 +163,11 @@ def _advance(scene: Scene, sweeps: np.ndarray, histories: np.ndarray) -> None:
     continues = 0 <= dt <= LONGEST_GAP
     if not continues:
         scene.count = scene.identities.written = 0
-        for lidar in range(len(histories)):
-            histories[lidar].kept = 0
+        for lidar in range(len(histories[0])):
+            histories[0][lidar].kept = 0
     if not continues or key_lidar != scene.key_lidar:
         scene.key.landmarks.count, scene.key.fit, scene.key.usual_fit = 0, 0.0, 0.0
+    scene.walkers = scene.walkers / (1 + dt / _WALKERS_MEMORY) if continues else 0.0
     scene.stamp, scene.key_lidar = stamp, key_lidar
     for index in range(scene.count):
         track: TrackState = scene.tracks[index]
@@ -145,7 +177,7 @@ def _advance(scene: Scene, sweeps: np.ndarray, histories: np.ndarray) -> None:
 
 
 @finite_kernel
-def _carry(scene: Scene, histories: np.ndarray, slip: Pose) -> None:
+def _carry(scene: Scene, histories: Layers, slip: Pose) -> None:
     """Move everything remembered along with a slip of the odometry frame."""
     shift_x, shift_y, turn = slip
     if shift_x == shift_y == turn == 0:
@@ -157,11 +189,12 @@ def _carry(scene: Scene, histories: np.ndarray, slip: Pose) -> None:
         track.first_x, track.first_y = _moved(track.first_x, track.first_y, slip, cos, sin)
         track.anchor_x, track.anchor_y = _moved(track.anchor_x, track.anchor_y, slip, cos, sin)
         track.vx, track.vy = rotate(track.vx, track.vy, cos, sin)
-    for lidar in range(len(histories)):
-        for index in range(len(histories[lidar].views)):
-            view: View = histories[lidar].views[index]
-            view.x, view.y = _moved(view.x, view.y, slip, cos, sin)
-            view.heading_cos, view.heading_sin = rotate(view.heading_cos, view.heading_sin, cos, sin)
+    for layer in histories:
+        for lidar in range(len(layer)):
+            for index in range(len(layer[lidar].views)):
+                view: View = layer[lidar].views[index]
+                view.x, view.y = _moved(view.x, view.y, slip, cos, sin)
+                view.heading_cos, view.heading_sin = rotate(view.heading_cos, view.heading_sin, cos, sin)
 
 
 @finite_kernel
@@ -170,12 +203,13 @@ def _moved(x: float, y: float, slip: Pose, cos: float, sin: float) -> tuple[floa
 
 
 @finite_kernel
-def _take_sweep(scene: Scene, work: Workspace, found: int, lidar: int, dt: float, age: float) -> None:
+def _take_sweep(scene: Scene, work: Workspace, found: int, lidar: int, dt: float, age: float, layer: int) -> None:
     """Correct, begin and merge tracks with the segments of a sweep that was taken `age` ago."""
     tracks, segments, known = scene.tracks, work.segments[:found], scene.count
     for index in range(known):
         track: TrackState = tracks[index]
         track.x, track.y, track.main, track.other = track.x - age * track.vx, track.y - age * track.vy, -1, -1
+        track.excused &= layer != _ONLY
     associate(work.outline, segments, tracks[:known], work.assignment)
     for index in range(known):
         track = tracks[index]
@@ -183,7 +217,9 @@ def _take_sweep(scene: Scene, work: Workspace, found: int, lidar: int, dt: float
         if max(one, two) >= 0:
             give_segments(track, segments, one if one >= 0 else two, two if two >= 0 else one)
             observe(track, work.outline, work.now, segments[track.main], segments[track.other], dt)
-            track.lidar = lidar
+            track.lidar, track.in_upper = lidar, layer == _UPPER
+        elif layer == _UPPER or track.excused:
+            continue
         elif track.lidar == lidar or track.hidden > 0 or lidar < 0:  # otherwise another lidar has it in view
             miss(track, work.now, dt)
     for index in range(found):
@@ -196,7 +232,7 @@ def _take_sweep(scene: Scene, work: Workspace, found: int, lidar: int, dt: float
             begin_track(track, new_id(scene.identities), segments[index], dt)
             give_segments(track, segments, index, second_leg(segments, index))
             observe(track, work.outline, work.now, segments[track.main], segments[track.other], dt)
-            track.lidar, scene.count = lidar, scene.count + 1
+            track.lidar, track.in_upper, scene.count = lidar, layer == _UPPER, scene.count + 1
     for index in range(scene.count):
         track = tracks[index]
         track.x, track.y = track.x + age * track.vx, track.y + age * track.vy

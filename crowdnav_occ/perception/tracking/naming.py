@@ -1,6 +1,7 @@
 """The rules that name a track a person, given the classifier's log odds.
 
-As in a radar with a constant false alarm rate, the bar rises with the number of things that could be mistaken.
+As in a radar with a constant false alarm rate, the bar rises with the number of things that could be mistaken. In
+a busy place more of them are people, so a walker is presumed to be one for as long as they clear a lower bar.
 """
 
 import math
@@ -9,27 +10,34 @@ import numpy as np
 
 from crowdnav_occ.geometry import clamp, length
 from crowdnav_occ.jit import finite_kernel
+from crowdnav_occ.perception.tracking.multi_object import Scene
 from crowdnav_occ.perception.tracking.segments import LEG_WIDTH, THINNEST_LEG
 from crowdnav_occ.perception.tracking.track_state import TrackState, is_moving, travel
 
 _FEW, _MANY = 12, 36  # tracks, furniture included, in an open scene and in a cluttered one
 _FEW_BEAMS = 3.5  # on a track; with one fewer it has the bar of a cluttered scene
+_QUIET, _BUSY = 1.5, 3.5  # walkers lately
 # Log odds.
 _OPEN_BAR, _CLUTTERED_BAR = -0.8, 0.9  # over two sightings
 _IN_ONE = 1.2  # more, for one sighting
 _HYSTERESIS = 1.0
+_BUSY_BAR = -1.2  # in the busy ones of the made scenes, a third of what has these odds are people
 _UNMISTAKABLE = 2.5
 _CONFIRMED_AT = 3.5  # for someone who has walked
 _ROUND_WALKER = 3.6  # at least, for a round torso that crosses free space; the clips hold few shapes so plain
 _LONE_POST = -1.5  # at most
+_HEAD = 4.0  # more, for a head over shoulders, which the network is not told of
+_CHAIR_BACK = -1.5  # at most
 _UNCONFIRMED_AT = -3.0  # so that someone who stops stays a person
 # Few beams fall on what is far, and there is time to make sure. In clutter, each metre beyond _NEAR adds to the bar.
 _NEAR, _CAUTION, _MOST_CAUTION = 3.0, 0.6, 2.0
 _CLOSE = 1.8  # m, within which it is better to take two posts for someone than someone for two posts
 _POST_WIDTH = 0.18  # m; anything wider may be one leg half hiding the other
+_CHAIR_HEIGHT = 1.35  # m, with a headrest
 _GLIMPSE = 0.09  # s; nothing younger is named
 _WATCHED = 0.4  # s
 _UNEVEN = 0.15  # share of the sightings
+_STROLL = 0.4  # m/s
 _WALKED = 0.5  # m
 _AT_REST = 0.04  # s of evidence of motion, to which a walker's fades about four seconds after they stop
 _ARMS_REACH, _STRIDE = 0.8, 0.6  # m
@@ -43,21 +51,23 @@ def is_waiting(track: TrackState) -> bool:
 
 
 @finite_kernel
-def name_track(tracks: np.ndarray, index: int, log_odds: float, by_shape: bool) -> None:
-    """Set `log_odds`, `confirmed` and `person`. `by_shape`: the classifier was taught about people who stand."""
+def name_track(scene: Scene, index: int, log_odds: float, by_shape: bool) -> None:
+    """Set `log_odds`, `confirmed`, `person` and `presumed`. `by_shape`: the classifier knows of people who stand."""
+    tracks = scene.tracks[: scene.count]
     track: TrackState = tracks[index]
-    if track.round > 0.7 and track.motion > 0.3 and track.presence > 0.8 and travel(track) > _WALKED / 2:
-        log_odds = max(log_odds, _ROUND_WALKER)
-    if log_odds < _UNMISTAKABLE and _is_lone_post(track):
-        log_odds = min(log_odds, _LONE_POST)
-    earlier, track.log_odds = track.log_odds, log_odds
+    earlier = track.log_odds
+    log_odds = track.log_odds = _corrected(track, log_odds)
     if track.confirmed:
         track.confirmed = log_odds > _UNCONFIRMED_AT
     else:
         track.confirmed = log_odds > _CONFIRMED_AT and is_moving(track) and travel(track) > _WALKED
+    if track.confirmed and not track.was_confirmed:
+        track.was_confirmed, scene.walkers = True, scene.walkers + 1
     clutter = clamp(math.log(len(tracks) / _FEW) / math.log(_MANY / _FEW), 0.0, 1.0)
     if track.beams < _FEW_BEAMS:  # grass, dust and the scraps of far walls give as many
         clutter = max(clutter, min(_FEW_BEAMS - track.beams, 1.0))
+    if _keeps_pace(track):
+        clutter = 1.0
     caution = min(_CAUTION * max(4 * track.features.distance - _NEAR, 0.0), _MOST_CAUTION)
     bar = _OPEN_BAR + clutter * (_CLUTTERED_BAR - _OPEN_BAR + caution)
     if track.person:
@@ -65,6 +75,37 @@ def name_track(tracks: np.ndarray, index: int, log_odds: float, by_shape: bool) 
     elif track.age >= _GLIMPSE and (min(log_odds, (log_odds + earlier) / 2) > bar or log_odds > bar + _IN_ONE):
         told = _has_stirred(track, clutter) or (by_shape and _shape_tells(track, clutter))
         track.person = told and not _is_double(tracks, index)
+    track.presumed = not track.person and _is_presumed(track, scene.walkers, bar) and not _is_double(tracks, index)
+
+
+@finite_kernel
+def _keeps_pace(track: TrackState) -> bool:
+    """With the moving robot, as the glints on a glass front do."""
+    speed = track.features.robot_speed
+    return speed > _STROLL and track.features.with_robot > 0.4 * speed and track.features.relative_speed < 0.8 * speed
+
+
+@finite_kernel
+def _is_presumed(track: TrackState, walkers: float, bar: float) -> bool:
+    """In a busy place it has just turned up in free space, or is crossing it. A robot that stands can wait and see."""
+    busy = min((walkers - _QUIET) / (_BUSY - _QUIET), 1.0)
+    if busy <= 0 or track.features.robot_speed < _STROLL or track.beams < _FEW_BEAMS - 1 or _keeps_pace(track):
+        return False
+    stepping = track.age < _WATCHED or (is_moving(track) and length(track.vx, track.vy) > _STROLL)
+    return stepping and track.motion > _AT_REST and track.log_odds > busy * _BUSY_BAR + (1 - busy) * (bar + _IN_ONE)
+
+
+@finite_kernel
+def _corrected(track: TrackState, log_odds: float) -> float:
+    """The network's log odds, with what it does not know."""
+    log_odds += _HEAD * track.head
+    if track.round > 0.7 and track.motion > 0.3 and track.presence > 0.8 and travel(track) > _WALKED / 2:
+        log_odds = max(log_odds, _ROUND_WALKER)
+    if log_odds < _UNMISTAKABLE and _is_lone_post(track):
+        log_odds = min(log_odds, _LONE_POST)
+    if track.top < _CHAIR_HEIGHT and not (track.person or is_moving(track)):
+        log_odds = min(log_odds, _CHAIR_BACK)
+    return log_odds
 
 
 @finite_kernel

@@ -128,7 +128,7 @@ def _cut(sweep: Sweep, outline: Outline, segment: Segment, first: int, last: int
     before, after = _clearance(sweep, outline, first, int64(-1)), _clearance(sweep, outline, last, int64(1))
     segment.rim_first, segment.rim_last = before > _EDGE_DEPTH, after > _EDGE_DEPTH
     segment.standout = min(before, after)
-    return _measure(outline, segment, chord_x, chord_y)
+    return _measure(outline, segment, chord_x, chord_y, sweep.upper)
 
 
 @kernel
@@ -147,8 +147,8 @@ def _clearance(sweep: Sweep, outline: Outline, point: int, side: int) -> float:
 
 
 @finite_kernel
-def _measure(outline: Outline, segment: Segment, chord_x: float, chord_y: float) -> bool:
-    """Work out a segment's shape and centre."""
+def _measure(outline: Outline, segment: Segment, chord_x: float, chord_y: float, upper: bool) -> bool:
+    """Work out a segment's shape and centre. `upper`: it is of a cloud's upper layer."""
     first, last, whole = segment.first, segment.last, is_whole(segment)
     points, chord = last - first + 1, length(chord_x, chord_y)
     x = y = 0.0
@@ -167,6 +167,9 @@ def _measure(outline: Outline, segment: Segment, chord_x: float, chord_y: float)
         segment.radius = across / 2 if whole else max(across / 2, _LEG_RADIUS)
         segment.radius_sigma = 0.01 + spacing / 4 if whole else _UNMEASURED
         depth, sigma = 0.8 * min(segment.radius, 0.08), 0.015 + spacing / 4  # an arc's mean is pi/4 r from its centre
+    elif upper:  # shoulders are far wider than deep, so a circle through them has its centre behind the back
+        segment.radius, segment.radius_sigma = segment.width / 2, 0.06 if whole else _UNMEASURED
+        depth, sigma = clamp(1.2 * segment.bulge, 0.08, 0.2), 0.04 if whole else 0.1
     elif points >= 3 and segment.bulge > _LEAST_BULGE and _fit_torso(outline, segment):
         return True
     else:  # two legs together, or a torso that is no circle

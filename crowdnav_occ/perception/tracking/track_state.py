@@ -7,10 +7,12 @@ import numpy as np
 
 from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import finite_kernel
+from crowdnav_occ.perception.sensing.sweep import UPPER_LAYER
 from crowdnav_occ.perception.tracking.features import Features
 from crowdnav_occ.perception.tracking.segments import TORSO_RADIUS
 from crowdnav_occ.records import Record
 
+TALLEST = 2.5  # m; the top of whatever is not known to end lower
 MEMORY_SIZE = 32  # units of the classifier's recurrent state
 NEW_SPEED_SIGMA = 0.9  # m/s along either axis, before a second sighting
 PRESENCE_MEMORY = 1.5  # s
@@ -38,6 +40,10 @@ class TrackState(Record):
     sightings: float
 
     lidar: int  # the last one to see it
+    in_upper: bool  # it did so in a cloud's upper layer
+    head: float  # the running share of such sightings that showed a head over shoulders
+    top: float  # m over the floor of its highest point, if a cloud has seen over it
+    excused: bool  # from the layer at hand
     legs_seen: int  # by that lidar's latest sweep; a torso counts as two
     main: int  # its segments in the sweep at hand: -1 if unseen, and the same if it has only one
     other: int
@@ -64,9 +70,11 @@ class TrackState(Record):
     passed_anchor: bool  # and had returns from behind it
 
     person: bool  # it has been named one
+    presumed: bool  # it passes for one at this sighting, in a busy place
     was_named: bool  # at any time
     followed: bool  # it was named and in view at the last step
     confirmed: bool  # it has walked, and the classifier has been sure of it
+    was_confirmed: bool  # at any time
     returning: bool  # hidden, but on course to come back into view
     described: bool  # `features` await the classifier
     described_age: float  # its age when they were last written
@@ -88,6 +96,12 @@ def is_moving(track: TrackState) -> bool:
 @finite_kernel
 def is_static(track: TrackState) -> bool:
     return track.stayed > 0.6 and track.age > _SETTLING and track.motion <= _MOVING
+
+
+@finite_kernel
+def is_low(track: TrackState) -> bool:
+    """A cloud has shown that it ends below the upper layer."""
+    return track.top < UPPER_LAYER[0]
 
 
 @finite_kernel
