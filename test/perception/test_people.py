@@ -127,16 +127,17 @@ def test_in_a_cloud_someone_who_stands_by_a_wall_is_named_and_a_chair_with_a_hea
     assert (person.x, person.y) == pytest.approx((5.6, 1), abs=0.15)
 
 
-def test_a_walker_who_shows_one_leg_is_named_sooner_after_others_have_passed():
-    def first_named(others):
-        def scene(time):
-            crowd = [disc for lane in range(others) for disc in legs(-5 + (lane - 1.5) * 1j, 1.2, time)]
-            return crowd if time < 2.5 else legs(5 + 0.5j, -1.2, time - 4)[:1] if time > 4 else []
+def test_a_moving_robot_names_a_walker_at_the_first_glimpse_and_one_that_stands_waits():
+    def first_named(speed):
+        seen = watch(
+            lambda time: legs(6 + 0.5j, -1.2, time - 2) if time >= 2 else [],
+            3,
+            box(20, 3),
+            pose_at=lambda time: (speed * (time - 2) + 2 + 0j, 0.0),
+        )
+        return min(time for time, tracks in seen.items() if tracks["person"].any())
 
-        seen = watch(scene, 6, box(20, 3), pose_at=lambda time: (time - 3.5 + 0j, 0.0))
-        return min(time for time, tracks in seen.items() if time > 4 and tracks["person"].any())
-
-    assert first_named(4) < first_named(0)
+    assert first_named(1.0) == 2 < first_named(0.0)
 
 
 def test_the_probability_is_calibrated_and_the_named_are_mostly_people():

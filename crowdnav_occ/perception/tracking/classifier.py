@@ -101,4 +101,4 @@ def _classify(scenes: np.ndarray, features: np.ndarray, layers: tuple[Layer, ...
             for unit in range(MEMORY_SIZE):
                 log_odds += decide[0][unit, 0] * track.memory[unit]
             if seen:
-                name_track(scenes[robot], index, np.float64(log_odds), by_shape)
+                name_track(tracks[: scenes[robot].count], index, np.float64(log_odds), by_shape)

@@ -89,7 +89,7 @@ def begin_track(track: TrackState, number: int, segment: Segment, dt: float) -> 
     track.round = track.paired = track.whole = track.stayed = track.width = track.beams = track.uneven = 0.0
     track.first_x, track.first_y, track.log_odds = segment.x, segment.y, 0.0
     track.person = track.presumed = track.confirmed = track.returning = track.described = False
-    track.was_named = track.was_confirmed = track.followed = track.excused = False
+    track.was_named = track.followed = track.excused = False
     track.head, track.top = 0.0, TALLEST
     for unit in range(MEMORY_SIZE):
         track.memory[unit] = 0.0
@@ -150,7 +150,7 @@ def _absorb(older: TrackState, newer: TrackState) -> None:
         older.other = newer.main
     if newer.person and newer.log_odds > 0 and not older.person:  # users know it by the newer id
         older.id, older.person, older.confirmed, older.log_odds = newer.id, True, newer.confirmed, newer.log_odds
-        older.was_named, older.was_confirmed, older.followed = newer.was_named, newer.was_confirmed, newer.followed
+        older.was_named, older.followed = newer.was_named, newer.followed
         for unit in range(MEMORY_SIZE):
             older.memory[unit] = newer.memory[unit]
     newer.id = newer.legs_seen = 0

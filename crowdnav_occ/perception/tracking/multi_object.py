@@ -36,7 +36,6 @@ from crowdnav_occ.records import Record, dtype_of
 MAX_STATES = MAX_COLUMNS // 2
 LONGEST_GAP = 2.0  # s between sweeps, beyond which tracking starts afresh
 _FIRST_PERIOD = 0.1  # s; stands in for a lidar's period until its second sweep
-_WALKERS_MEMORY = 60.0  # s
 _ONLY, _UPPER, _LOWER = range(3)  # layers: a scan has one, and a cloud two
 _NO_DETECTIONS = np.zeros((0, 2))
 
@@ -49,7 +48,6 @@ class Scene(Record):
     stamp: float
     count: int  # of `tracks`, which are oldest first
     key_lidar: int  # the one whose sweeps check the odometry
-    walkers: float  # a fading count of the people who have been seen to walk
     identities: Identities
     key: KeySweep
     tracks: Annotated[np.ndarray, TrackState, MAX_STATES]
@@ -167,7 +165,6 @@ def _advance(scene: Scene, sweeps: np.ndarray, histories: Layers) -> None:
             histories[0][lidar].kept = 0
     if not continues or key_lidar != scene.key_lidar:
         scene.key.landmarks.count, scene.key.fit, scene.key.usual_fit = 0, 0.0, 0.0
-    scene.walkers = scene.walkers / (1 + dt / _WALKERS_MEMORY) if continues else 0.0
     scene.stamp, scene.key_lidar = stamp, key_lidar
     for index in range(scene.count):
         track: TrackState = scene.tracks[index]

@@ -1,7 +1,6 @@
 """The rules that name a track a person, given the classifier's log odds.
 
-As in a radar with a constant false alarm rate, the bar rises with the number of things that could be mistaken. In
-a busy place more of them are people, so a walker is presumed to be one for as long as they clear a lower bar.
+As in a radar with a constant false alarm rate, the bar rises with the number of things that could be mistaken.
 """
 
 import math
@@ -10,18 +9,16 @@ import numpy as np
 
 from crowdnav_occ.geometry import clamp, length
 from crowdnav_occ.jit import finite_kernel
-from crowdnav_occ.perception.tracking.multi_object import Scene
 from crowdnav_occ.perception.tracking.segments import LEG_WIDTH, THINNEST_LEG
 from crowdnav_occ.perception.tracking.track_state import TrackState, is_moving, travel
 
 _FEW, _MANY = 12, 36  # tracks, furniture included, in an open scene and in a cluttered one
 _FEW_BEAMS = 3.5  # on a track; with one fewer it has the bar of a cluttered scene
-_QUIET, _BUSY = 1.5, 3.5  # walkers lately
 # Log odds.
 _OPEN_BAR, _CLUTTERED_BAR = -0.8, 0.9  # over two sightings
 _IN_ONE = 1.2  # more, for one sighting
 _HYSTERESIS = 1.0
-_BUSY_BAR = -1.2  # in the busy ones of the made scenes, a third of what has these odds are people
+_PRESUMED_AT = -1.2  # in the made scenes, a third of the glimpses with these odds are of people
 _UNMISTAKABLE = 2.5
 _CONFIRMED_AT = 3.5  # for someone who has walked
 _ROUND_WALKER = 3.6  # at least, for a round torso that crosses free space; the clips hold few shapes so plain
@@ -34,7 +31,7 @@ _NEAR, _CAUTION, _MOST_CAUTION = 3.0, 0.6, 2.0
 _CLOSE = 1.8  # m, within which it is better to take two posts for someone than someone for two posts
 _POST_WIDTH = 0.18  # m; anything wider may be one leg half hiding the other
 _CHAIR_HEIGHT = 1.35  # m, with a headrest
-_GLIMPSE = 0.09  # s; nothing younger is named
+_GLIMPSE = 0.09  # s; nothing younger gets a name that lasts
 _WATCHED = 0.4  # s
 _UNEVEN = 0.15  # share of the sightings
 _STROLL = 0.4  # m/s
@@ -51,9 +48,8 @@ def is_waiting(track: TrackState) -> bool:
 
 
 @finite_kernel
-def name_track(scene: Scene, index: int, log_odds: float, by_shape: bool) -> None:
+def name_track(tracks: np.ndarray, index: int, log_odds: float, by_shape: bool) -> None:
     """Set `log_odds`, `confirmed`, `person` and `presumed`. `by_shape`: the classifier knows of people who stand."""
-    tracks = scene.tracks[: scene.count]
     track: TrackState = tracks[index]
     earlier = track.log_odds
     log_odds = track.log_odds = _corrected(track, log_odds)
@@ -61,8 +57,6 @@ def name_track(scene: Scene, index: int, log_odds: float, by_shape: bool) -> Non
         track.confirmed = log_odds > _UNCONFIRMED_AT
     else:
         track.confirmed = log_odds > _CONFIRMED_AT and is_moving(track) and travel(track) > _WALKED
-    if track.confirmed and not track.was_confirmed:
-        track.was_confirmed, scene.walkers = True, scene.walkers + 1
     clutter = clamp(math.log(len(tracks) / _FEW) / math.log(_MANY / _FEW), 0.0, 1.0)
     if track.beams < _FEW_BEAMS:  # grass, dust and the scraps of far walls give as many
         clutter = max(clutter, min(_FEW_BEAMS - track.beams, 1.0))
@@ -75,7 +69,7 @@ def name_track(scene: Scene, index: int, log_odds: float, by_shape: bool) -> Non
     elif track.age >= _GLIMPSE and (min(log_odds, (log_odds + earlier) / 2) > bar or log_odds > bar + _IN_ONE):
         told = _has_stirred(track, clutter) or (by_shape and _shape_tells(track, clutter))
         track.person = told and not _is_double(tracks, index)
-    track.presumed = not track.person and _is_presumed(track, scene.walkers, bar) and not _is_double(tracks, index)
+    track.presumed = not track.person and _is_presumed(track) and not _is_double(tracks, index)
 
 
 @finite_kernel
@@ -86,13 +80,15 @@ def _keeps_pace(track: TrackState) -> bool:
 
 
 @finite_kernel
-def _is_presumed(track: TrackState, walkers: float, bar: float) -> bool:
-    """In a busy place it has just turned up in free space, or is crossing it. A robot that stands can wait and see."""
-    busy = min((walkers - _QUIET) / (_BUSY - _QUIET), 1.0)
-    if busy <= 0 or track.features.robot_speed < _STROLL or track.beams < _FEW_BEAMS - 1 or _keeps_pace(track):
+def _is_presumed(track: TrackState) -> bool:
+    """It has just turned up in free space, or is crossing it, and the robot is moving.
+
+    Dark legs show for only a few scans before they are alongside. A robot that stands can wait and see.
+    """
+    if track.log_odds < _PRESUMED_AT or track.features.robot_speed < _STROLL or _keeps_pace(track):
         return False
     stepping = track.age < _WATCHED or (is_moving(track) and length(track.vx, track.vy) > _STROLL)
-    return stepping and track.motion > _AT_REST and track.log_odds > busy * _BUSY_BAR + (1 - busy) * (bar + _IN_ONE)
+    return stepping and track.motion > _AT_REST and track.beams >= _FEW_BEAMS - 1
 
 
 @finite_kernel

@@ -70,11 +70,10 @@ class TrackState(Record):
     passed_anchor: bool  # and had returns from behind it
 
     person: bool  # it has been named one
-    presumed: bool  # it passes for one at this sighting, in a busy place
+    presumed: bool  # it passes for one at this sighting
     was_named: bool  # at any time
     followed: bool  # it was named and in view at the last step
     confirmed: bool  # it has walked, and the classifier has been sure of it
-    was_confirmed: bool  # at any time
     returning: bool  # hidden, but on course to come back into view
     described: bool  # `features` await the classifier
     described_age: float  # its age when they were last written
