@@ -11,10 +11,10 @@ from crowdnav_occ.training import policy
 
 STAGES: dict[str, dict[str, Any]] = {
     # Alone, which is cheapest, and where it has to learn not to need the guard.
-    "1-alone": {"steps": 50_000_000, "learning_rate": 4e-3, "entropy": 0.04, "final_share": 0.35},
+    "1-alone": {"steps": 42_000_000, "learning_rate": 4e-3, "entropy": 0.04, "final_share": 0.35},
     # As it is deployed. Ghosts bring out the rare contacts that are left.
     "2-guarded": {
-        "steps": 24_000_000,
+        "steps": 16_000_000,
         "learning_rate": 1.5e-3,
         "entropy": 0.02,
         "final_share": 0.15,
