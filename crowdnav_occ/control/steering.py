@@ -78,7 +78,7 @@ def steer_all(
         elif waiting and (activity == Activity.UNREACHABLE or not is_in_somebodys_way(scene, state, 0.0)):
             facing = activity == Activity.WAITING
             command = command_for(state, history, goal, 1.0, 0.0, 0.0) if facing else ramped(state, history, STOP)
-        elif progresses[row].yielding > 0 and not is_in_somebodys_way(scene, state, _BRISK):
+        elif progresses[row].yielding > 0 and (state.manner.scored_so or not is_in_somebodys_way(scene, state, _BRISK)):
             command = ramped(state, history, STOP)
         elif looks[row].turn_rate:
             command = ramped(state, history, (0.0, 0.0, looks[row].turn_rate))

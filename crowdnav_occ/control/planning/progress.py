@@ -128,9 +128,8 @@ def check_progress(
             look_again(route, obstacles, base)
         return Activity.BLOCKED.value
 
-    # An agile policy takes people to ignore it, and would back away for ever from one who is waiting to pass.
-    fleeing = progress.to_go > progress.best + _LOST_GROUND and not state.manner.scored_so
-    if progress.yielding == 0 and fleeing and 0 < company <= _FEW:
+    # The policy could back away for ever from somebody who is only waiting to pass.
+    if progress.yielding == 0 and progress.to_go > progress.best + _LOST_GROUND and 0 < company <= _FEW:
         progress.yielding, progress.best = _YIELD_FOR, progress.to_go
     progress.yielding = max(progress.yielding - state.period, 0.0) if company <= _FEW else 0.0
     idle = progress.idle - math.pi / state.limits.max_turn_rate

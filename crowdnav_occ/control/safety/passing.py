@@ -16,14 +16,19 @@ _BRAKING_SHARE = 0.6
 _MARGIN, _SIGMAS = 0.03, 0.7  # m and sigmas of a forecast, beyond the berth
 _SIDESTEP = 0.06  # s of their walking that somebody may turn towards it, besides
 _BEHIND = -0.7  # cosine of the angle from its direction of travel
+_CARRYING_ON = 1.5  # s
 _SPEED_STEP = 0.06  # m/s
 
 
 @kernel
-def _brushed(scene: Scene, state: RobotState, command: Velocity, speed: float) -> int:
-    """The slot of somebody whom it would come near too fast, along the command's arc at `speed`; or -1."""
+def _intrusion(scene: Scene, state: RobotState, command: Velocity, speed: float, braking: float) -> tuple[float, int]:
+    """How far it would get into somebody's berth too fast, and their slot or -1.
+
+    It follows the command's arc at `speed` until the next scan, and then slows by `braking`, in m/s^2.
+    """
     pose, time, wanted, footprint = (state.x, state.y, state.yaw), 0.0, speed_of(command), state.limits.footprint
-    while speed > PASSING_SPEED:
+    deepest, whose = 0.0, -1
+    while speed > PASSING_SPEED and (braking > 0 or time < _CARRYING_ON):
         pose, time = moved(pose, command, _TICK * speed / wanted), time + _TICK
         ahead_x, ahead_y = rotate(command[0] / wanted, command[1] / wanted, math.cos(pose[2]), math.sin(pose[2]))
         for slot in range(scene.tracks):
@@ -31,22 +36,32 @@ def _brushed(scene: Scene, state: RobotState, command: Velocity, speed: float) -
             reach, dx, dy = scene.track_radius[slot] + BERTH + _MARGIN + _SIGMAS * sigma, x - pose[0], y - pose[1]
             xs, ys, distance = scene.track_x[slot], scene.track_y[slot], length(dx, dy)
             reach += _SIDESTEP * length(float(xs[1] - xs[0]), float(ys[1] - ys[0])) / SAMPLE_PERIOD
-            if scene.track_person[slot] and distance < reach + footprint.circumscribed:
-                if dx * ahead_x + dy * ahead_y > _BEHIND * distance and gap_from_pose(footprint, pose, x, y) < reach:
-                    return slot
+            beside = dx * ahead_x + dy * ahead_y > _BEHIND * distance
+            if scene.track_person[slot] and beside and distance < reach + footprint.circumscribed:
+                depth = reach - gap_from_pose(footprint, pose, x, y)
+                if depth > deepest:
+                    deepest, whose = depth, slot
         if time > state.hold - 1e-6:
-            speed -= _BRAKING_SHARE * state.limits.max_acceleration * _TICK
-    return -1
+            speed -= braking * _TICK
+    return deepest, whose
 
 
 @kernel
 def speed_past_people(scene: Scene, state: RobotState, command: Velocity) -> tuple[float, float, float]:
     """The most that the command's speed may be, and where the person is who sets that."""
-    speed, x, y = speed_of(command), 0.0, 0.0
+    speed, slot, braking = speed_of(command), -1, state.limits.max_acceleration
     while speed > PASSING_SPEED:
-        slot = _brushed(scene, state, command, speed)
-        if slot < 0:
+        brushed = _intrusion(scene, state, command, speed, _BRAKING_SHARE * braking)[1]
+        if brushed < 0:
             break
-        speed = max(speed - _SPEED_STEP, PASSING_SPEED)
-        x, y = scene.track_x[slot, 0], scene.track_y[slot, 0]
-    return speed, x, y
+        speed, slot = max(speed - _SPEED_STEP, PASSING_SPEED), brushed
+    if slot < 0:
+        return speed, 0.0, 0.0
+    # Too late to slow down, it may do better to get across somebody's path than to brake in it.
+    least = min(length(state.vx, state.vy) - braking * state.period, speed_of(command))
+    if (
+        _intrusion(scene, state, command, speed_of(command), 0.0)[0]
+        < _intrusion(scene, state, command, least, braking)[0]
+    ):
+        speed = speed_of(command)
+    return speed, float(scene.track_x[slot, 0]), float(scene.track_y[slot, 0])
