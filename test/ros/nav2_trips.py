@@ -60,13 +60,15 @@ class Watched(Visitor):
     def __init__(self, launch):
         super().__init__(launch)
         self.events, self._ongoing = Counter(), set()
-        self.distance = self.turning = 0.0
+        self.distance, self.turning, self.late = 0.0, 0.0, 0
         self.stairwell_gap, self.is_travelling = math.inf, False
 
     def step(self):
+        before = self.time
         super().step()
         if not self.is_travelling:
             return
+        self.late += self.time - before > 1.2 * self._period
         episode, base, radius = self.world.episodes[0], self.world.bases[0], self.world.setups[0].robot.radius
         self.distance += self.speed * episode["period"]
         self.turning += abs(base["wz"]) * episode["period"]
@@ -178,10 +180,12 @@ def main():
         )
         seconds = time.time() - began
         shares = (np.array([sum(each.cpu_times()[:2]) for each in processes]) - cpu) / seconds
+        missed = launch.log.count("Control loop missed")
         if args.log:
             args.log.write_text(launch.log)
     print(f"{sum(finished)} of {len(finished)} legs in {seconds:.0f} s and {rig.distance:.0f} m; {dict(rig.events)}")
     print(f"{math.degrees(rig.turning) / rig.distance:.0f} degrees a metre; {rig.stairwell_gap:.2f} m to the keep-out")
+    print(f"late: {missed} cycles of Nav2's controller, and {rig.late} steps of the simulator")
     print("share of a core:", ", ".join(f"{word} {share:.0%}" for word, share in zip(words, shares, strict=True)))
 
 
