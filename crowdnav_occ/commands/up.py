@@ -4,6 +4,7 @@ import argparse
 from threading import Timer
 
 from crowdnav_occ.ros import NODES
+from crowdnav_occ.ros.lean_imports import import_for_inference
 from crowdnav_occ.ros.process import add_robot_argument, add_ros_arguments, ros_session
 
 
@@ -20,6 +21,7 @@ def run(args: argparse.Namespace) -> None:
 
     settings = load_settings(args.robot)
     with ros_session(args.ros_args, settings.topics, sandbox=args.sandbox or args.check) as is_interrupted:
+        import_for_inference()
         from crowdnav_occ.ros.host import spin, start_nodes
 
         notice = Timer(10, print, ["Still loading. A first start compiles for up to a minute."], {"flush": True})

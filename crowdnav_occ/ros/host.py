@@ -12,7 +12,8 @@ from rclpy.parameter import Parameter
 from crowdnav_occ.precompile import precompile
 from crowdnav_occ.ros import NODES
 from crowdnav_occ.ros.io.wiring import Wiring
-from crowdnav_occ.ros.nodes.warm_up import load_numba_without_blas, warm_up_sweeps
+from crowdnav_occ.ros.lean_kernels import cache_runtime, drop_intermediate_code
+from crowdnav_occ.ros.nodes.warm_up import warm_up_sweeps
 from crowdnav_occ.ros.parameters import adopt_overrides
 from crowdnav_occ.ros.spinning import spin_until
 from crowdnav_occ.settings import Settings
@@ -21,7 +22,7 @@ from crowdnav_occ.settings import Settings
 def start_nodes(names: Collection[str], settings: Settings) -> dict[str, Node]:
     """Created, with their models loaded and warm, but not yet spinning."""
     torch.set_num_threads(1)  # the networks are so small that more threads only add waiting
-    load_numba_without_blas()
+    cache_runtime()
     precompile()
     owner = next(name for name in ("policy", *NODES) if name in names)  # of the sensors, if any are needed
     nodes = {name: _create(name, name == owner) for name in NODES if name in names}
@@ -37,6 +38,7 @@ def start_nodes(names: Collection[str], settings: Settings) -> dict[str, Node]:
 
 def spin(nodes: dict[str, Node], is_interrupted: Callable[[], bool]) -> None:
     """Until a signal or an exception; either way the robot is told to stop."""
+    drop_intermediate_code()
     gc.freeze()  # a full collection of torch's and Numba's objects would stall a command for 100 ms
     next(iter(nodes.values())).get_logger().info(f"ready: {', '.join(nodes)}")
     spin_until(is_interrupted, *nodes.values(), last_word=nodes["policy"].close if "policy" in nodes else None)

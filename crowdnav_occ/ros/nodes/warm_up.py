@@ -1,9 +1,7 @@
 """A second of made-up readings. Running each stage on them compiles its kernels before the robot can move."""
 
 import math
-import sys
 from collections.abc import Iterator
-from importlib import import_module
 
 import numpy as np
 
@@ -15,16 +13,6 @@ from crowdnav_occ.settings import Settings
 
 _ODOMETRY = Odometry(0.0, 0.0, 0.0, vx=0.2)
 _BEAMS = 360
-
-
-def load_numba_without_blas() -> None:
-    """Numba imports SciPy's linear algebra only to see whether it is there. No kernel uses it, and it takes 12 MB."""
-    if "scipy.linalg" not in sys.modules:
-        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]  # which makes importing it fail
-        try:
-            import_module("numba.np.arraymath")
-        finally:
-            del sys.modules["scipy.linalg"]
 
 
 def warm_up_sweeps(settings: Settings) -> Iterator[np.ndarray]:
