@@ -110,6 +110,9 @@ def start(launch, folder, controller, plan_round_people):
     fitting.agree(robot_is_named=False)
     nodes["controller_server"] |= {f"FollowPath.{key}": each for key, each in MPPI.items()}
     nodes[LOCAL_COSTMAP] |= MPPI_COSTMAP
+    # MPPI scores only its centre's cell, so it needs the keep-out inflated, as the planner does.
+    nodes[LOCAL_COSTMAP] |= {key: each for key, each in nodes[GLOBAL_COSTMAP].items() if key.startswith("keep_out_inf")}
+    nodes[LOCAL_COSTMAP]["filters"].append("keep_out_inflation")
     nodes["mask_manager"] = {"autostart": True, "node_names": servers}
     write_params(params, nodes)
     options = f"map:={maps['map']}", f"params_file:={params}", f"namespace:={namespace}", "use_namespace:=true"
@@ -144,6 +147,9 @@ def travel(rig, stops, waypoints, deadline):
         finished.append(rig.has_finished(handle, LEG_LIMIT) and math.dist(rig.truth, stop[:2]) < 0.6)
         rig.events["recoveries"] += handle.feedback[-1].number_of_recoveries if handle.feedback else 0
         print(f"{stop[:2]}: {finished[-1]} in {rig.time - began:.1f} s, {dict(rig.events)}", flush=True)
+        if not finished[-1] and gap_to_box(*rig.truth, STAIRWELL) < rig.world.setups[0].robot.radius + 0.1:
+            rig.events["carried away"] += 1  # no plan starts from there, so every later leg would fail too
+            rig.carry_to(*stop[:2])
     if waypoints:
         tour = rig.ask(
             FollowWaypoints,

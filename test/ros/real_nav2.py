@@ -14,7 +14,6 @@ from rclpy.action import ActionClient
 
 from crowdnav_occ.perception.sensing.transforms import Transform
 from crowdnav_occ.ros.io.outgoing import header_message, pose_message, stamped_pose
-from ros import building
 from ros.rig import Rig
 from ros.stack import START_TIMEOUT, fresh_namespace
 
@@ -68,19 +67,27 @@ def pose(x, y, yaw=0.0):
 
 class Visitor(Rig):
     def start_up(self, world, has_policy=True, manager="navigation"):
-        """Gives AMCL the initial pose, as 2D Pose Estimate does."""
         self.begin(world, ready=False)
         self._actions = {}
         gc.freeze()  # a full collection would silence the sensors
-        estimates = self.create_publisher(PoseWithCovarianceStamped, "initialpose", 1)
-        estimate = PoseWithCovarianceStamped(header=header_message(0, "map"))
-        estimate.pose.pose = pose_message(Transform(*building.START))
+        self._estimates = self.create_publisher(PoseWithCovarianceStamped, "initialpose", 1)
         self.run_until(lambda: "Please set the initial pose" in self.stack.log, START_TIMEOUT)
-        self.run_until(estimates.get_subscription_count)
-        estimates.publish(estimate)
+        self.run_until(self._estimates.get_subscription_count)
+        self._localise()
         self.run_until(lambda: re.search(f"lifecycle_manager_{manager}].*nodes are active", self.stack.log), 90)
         self.run_until(lambda: not has_policy or self.status == "no goal", START_TIMEOUT)
         return self
+
+    def carry_to(self, x, y):
+        self.world.bases["x"], self.world.bases["y"] = x, y
+        self._localise()
+        self.run(2.0)
+
+    def _localise(self):
+        """As 2D Pose Estimate does."""
+        estimate = PoseWithCovarianceStamped(header=header_message(0, "map"))
+        estimate.pose.pose = pose_message(Transform.planar(*self.truth, float(self.world.bases["yaw"][0])))
+        self._estimates.publish(estimate)
 
     @property
     def truth(self):
