@@ -49,8 +49,8 @@ def mask(value=0, x=(0, 0), y=(0, 0)):
 
 
 class Nav2(Rig):
-    def __init__(self, stack):
-        super().__init__(stack)
+    def __init__(self, stack, **options):
+        super().__init__(stack, **options)
         self.client = ActionClient(self, FollowPath, "follow_path")
         self.keep_out, self.speeds = (self.create_publisher(OccupancyGrid, name, LATCHED) for name in ("keep", "slow"))
         self.speed_limits = self.create_publisher(SpeedLimit, "speed_limit", 1)

@@ -64,7 +64,11 @@ def test_only_likely_hidden_cells_are_painted_and_not_once_the_nodes_are_silent(
     grids = {"crowdnav/grid": [0, 100, -1, -1], "crowdnav/grid_estimate": [60, 90, 20, 70]}
     grids = {topic: OccupancyGrid(data=array("b", cells)) for topic, cells in grids.items()}
     assert list(exchange(grids, OccupancyGrid, f"{VIEW}/estimate").data) == [0, 0, 0, 99]
+    grids["crowdnav/hidden_people"] = OccupancyGrid(data=array("b", [0, 7]))
+    assert list(exchange(grids, OccupancyGrid, f"{VIEW}/hidden_people").data) == [0, 7]
     monkeypatch.setattr("crowdnav_occ.ros.tools.viewer.SILENCE", 1.0)
+    exchange({}, OccupancyGrid, f"{VIEW}/hidden_people", lambda grid: list(grid.data) == [-1])
+    exchange(grids, OccupancyGrid, f"{VIEW}/estimate", lambda grid: any(grid.data))
     exchange({}, OccupancyGrid, f"{VIEW}/estimate", lambda grid: not any(grid.data))
     assert "is not running" in exchange({}, MarkerArray, f"{VIEW}/markers").markers[-1].text
 

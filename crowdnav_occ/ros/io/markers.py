@@ -26,7 +26,7 @@ OBJECT: Colour = (0.6, 0.6, 0.6, 0.8)
 PREDICTION: Colour = (1.0, 0.85, 0.2, 0.9)
 UNCERTAINTY: Colour = (1.0, 0.85, 0.2, 0.4)
 ATTENTION: Colour = (1.0, 0.6, 0.8, 0.7)
-MAY_COME: Colour = (0.7, 0.5, 1.0, 0.6)
+MAY_COME: Colour = (0.7, 0.5, 1.0, 0.8)
 COMMAND: Colour = (0.1, 0.9, 0.3, 1.0)
 TEXT: Colour = (1.0, 1.0, 1.0, 1.0)
 GUARD: Colour = (1.0, 0.85, 0.2, 1.0)
@@ -95,7 +95,7 @@ class Sketch:
         """From one robot's `Occupancy.hidden`, and its pose at that scan."""
         spots, base = hidden_spots(hidden), Transform.planar(scan.x, scan.y, scan.yaw) @ Transform(z=_HEIGHT / 4)
         for side in np.unique(spots[:, 2]).tolist():
-            squares = self._add("hidden people", Marker.CUBE_LIST, base, Vector3(x=side, y=side, z=0.01), MAY_COME)
+            squares = self._add("hidden people", Marker.POINTS, base, Vector3(x=side, y=side), MAY_COME)
             squares.points = [point_message(x, y) for x, y, _ in spots[spots[:, 2] == side].tolist()]
 
     def _disc(self, name: str, x: float, y: float, radius: float, colour: Colour) -> None:

@@ -16,7 +16,8 @@ def fitted_view(fixed_frame: str, base_frame: str, lidar_topics: list[str], nav2
     manager["Global Options"]["Fixed Frame"] = fixed_frame
     manager["Views"]["Current"]["Target Frame"] = base_frame
     displays = {display["Topic"]["Value"]: display for display in manager["Displays"] if "Topic" in display}
-    displays["crowdnav/grid"]["Topic"]["Value"] = f"{VIEW}/grid"  # which is taken down when it is stale
+    for name in ("grid", "hidden_people"):  # the viewer takes them down when they are stale
+        displays[f"crowdnav/{name}"]["Topic"]["Value"] = f"{VIEW}/{name}"
     for topic in (topic for topic in lidar_topics if topic not in displays):
         display = copy.deepcopy(displays[topic.partition("_")[0]])
         display["Name"] = display["Topic"]["Value"] = topic

@@ -52,10 +52,12 @@ class Viewer(Node):
         self._transforms = None
         self._shown_grid = self.create_publisher(OccupancyGrid, f"{VIEW}/grid", RELIABLE)
         self._shown_estimate = self.create_publisher(OccupancyGrid, f"{VIEW}/estimate", RELIABLE)
+        self._shown_hidden = self.create_publisher(OccupancyGrid, f"{VIEW}/hidden_people", RELIABLE)
         self._warning = self.create_publisher(MarkerArray, f"{VIEW}/markers", RELIABLE)
         subscribe(self, OccupancyGrid, "map", self._take_map, LATCHED)
         subscribe(self, OccupancyGrid, "crowdnav/grid", self._take_grid, RELIABLE)
         subscribe(self, OccupancyGrid, "crowdnav/grid_estimate", self._take_estimate, RELIABLE)
+        subscribe(self, OccupancyGrid, "crowdnav/hidden_people", self._shown_hidden.publish, RELIABLE)
         subscribe(self, MarkerArray, "crowdnav/markers", self._take_markers, RELIABLE, raw=True)
         self.create_timer(_PERIOD, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -111,6 +113,7 @@ class Viewer(Node):
         if self._grid and now - self._grid_heard > SILENCE:
             self._shown_estimate.publish(_filled(self._grid, np.zeros(len(self._grid.data))))
             self._shown_grid.publish(_out_of_sight(self._grid))
+            self._shown_hidden.publish(_out_of_sight(self._grid))
             self._grid = None
         if now - self._policy_heard > SILENCE and now - self._warned > 0.5:
             self._warned, sketch, pose = now, Sketch(self.frames[0]), self._pose()
