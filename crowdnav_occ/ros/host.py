@@ -29,6 +29,7 @@ def start_nodes(names: Collection[str], settings: Settings) -> dict[str, Node]:
     wiring = Wiring(adopt_overrides(nodes, settings), names, nodes[owner])
     for node in nodes.values():
         node.start(wiring)
+        drop_intermediate_code()  # now, so that the next node reuses the space
     if owner == "policy":  # it takes in the readings even where no other node is here to warm that up
         list(warm_up_sweeps(wiring.settings))
     else:
@@ -38,7 +39,6 @@ def start_nodes(names: Collection[str], settings: Settings) -> dict[str, Node]:
 
 def spin(nodes: dict[str, Node], is_interrupted: Callable[[], bool]) -> None:
     """Until a signal or an exception; either way the robot is told to stop."""
-    drop_intermediate_code()
     gc.freeze()  # a full collection of torch's and Numba's objects would stall a command for 100 ms
     next(iter(nodes.values())).get_logger().info(f"ready: {', '.join(nodes)}")
     spin_until(is_interrupted, *nodes.values(), last_word=nodes["policy"].close if "policy" in nodes else None)

@@ -1,12 +1,14 @@
-"""Keeps out of the nodes' process the modules that torch and Numba import but do not need here."""
+"""Keeps out of the nodes' process the modules that its libraries import but do not need here."""
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
+from importlib.metadata import version
 from types import ModuleType
 from typing import Any
 
+_TRIED_TORCH = "2.13."  # its modules import each other in circles, so another release may need another list
 # `import torch` brings these, though running TorchScript needs none of them.
 _UNUSED_BY_INFERENCE = (
     "torch._meta_registrations",  # describes each operation to torch.compile
@@ -32,8 +34,11 @@ class _Deferred(ModuleType):
 
 def import_for_inference() -> None:
     """Of no effect on a library that has been imported already."""
-    for name in _UNUSED_BY_INFERENCE:
-        sys.modules.setdefault(name, _Deferred(name))
+    if version("torch").startswith(_TRIED_TORCH):
+        for name in _UNUSED_BY_INFERENCE:
+            sys.modules.setdefault(name, _Deferred(name))
+    with _hidden("rosidl_generator_py.generate_py_impl"), suppress(ImportError):  # messages need only its loader
+        import_module("rosidl_generator_py")
     with _hidden("coverage"), _hidden("scipy.linalg"):  # Numba imports them only to see whether they are there
         import_module("numba.np.arraymath")
 
