@@ -1,4 +1,4 @@
-"""What a long path each second does to commands and stops, in real time: `PYTHONPATH=test python -m ros.measure_paths`."""
+"""Commands and stops under a long path each second, in real time: `PYTHONPATH=test python -m ros.measure_paths`."""
 
 import gc
 import os
