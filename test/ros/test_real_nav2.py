@@ -148,8 +148,9 @@ def test_doctor_finds_a_smoother_that_no_longer_agrees(nav2):
             nav2.run_until(lambda: process.poll() is not None, 60)
             return process.stdout.read()
 
-    assert "holds a dead controller's command for 1 s" in doctor(1.0)
-    assert "velocity_smoother " not in (report := doctor(0.2)) and "does not answer" not in report
+    spoilt, restored = doctor(1.0), doctor(0.2)  # both first, so that a failure leaves the next test a sound smoother
+    assert "holds a dead controller's command for 1 s" in spoilt
+    assert "velocity_smoother " not in restored and "does not answer" not in restored
 
 
 def test_a_killed_policy_stops_the_robot_and_fails_the_goal_and_the_next_is_served(nav2):
