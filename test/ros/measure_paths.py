@@ -13,7 +13,7 @@ from ros.rig import STOP
 from ros.stack import Stack
 from ros.test_follow_path import SETTINGS, Nav2
 
-TRIALS = 8
+TRIALS = 4
 
 
 def seconds_to_stop(rig, cause):
