@@ -121,6 +121,13 @@ def test_in_a_cloud_a_walker_is_followed_behind_a_long_desk():
         assert abs(complex(person.x, person.y) - 4 + 2.5j - 0.12j * step) < 0.2
 
 
+def test_in_a_cloud_someone_who_turns_back_behind_a_screen_keeps_their_id():
+    seen = people_in_clouds(
+        lambda time: [solid(2.5 + 0.4j, 0.05, 0.9, 0, 2.3), *body(4 + 0.3j - 1.1j * abs(time - 2.6))], 52
+    )
+    assert seen[10] and seen[-1] and len({person.id for people in seen for person in people}) == 1
+
+
 def test_in_a_cloud_someone_who_stands_by_a_wall_is_named_and_a_chair_with_a_headrest_is_not():
     chair = [solid(-3 + 1j, 0.25, 0.25, 0, 0.5), solid(-3.2 + 1j, 0.05, 0.17, 0.5, 1.3)]
     (person,) = people_in_clouds(lambda time: [*chair, *body(5.6 + 1j)], 15)[-1]

@@ -15,6 +15,7 @@ _COAST_TIME = 1.0  # s for which someone lost is expected to keep their velocity
 _REACH, _DRIFT = 0.6, 0.35  # m from where they are expected, and m/s by which that grows
 _OVERLAP = 0.7  # s that a new track may have run beside the old one; any longer, and they are two people
 _UNLIKE = 1.3  # m/s between their velocities
+_CLOUD_MEMORY, _ROAM, _FARTHEST = 5.0, 0.9, 2.2  # s, m/s and m, for someone who may have turned while hidden
 
 
 class _LostPerson(Record):
@@ -68,14 +69,30 @@ def _claim(track: TrackState, identities: Identities, stamp: float) -> int:
         gone = stamp - lost.stamp
         if lost.id == track.id:
             best, nearest = index, -1.0
-        elif lost.id and not track.was_named and gone < _MEMORY and track.age < gone + _OVERLAP:
-            coast = min(gone, _COAST_TIME)
-            apart = length(lost.x + coast * lost.vx - track.x, lost.y + coast * lost.vy - track.y)
-            apart = min(apart, length(lost.x + gone * lost.vx - track.x, lost.y + gone * lost.vy - track.y))
-            share = apart / (_REACH + _DRIFT * gone)
-            if share < nearest and length(lost.vx - track.vx, lost.vy - track.vy) < _UNLIKE:
+        elif lost.id and not track.was_named and track.age < gone + _OVERLAP:
+            share = min(_off_course(lost, track, gone), _out_of_reach(lost, track, gone))
+            if share < nearest:
                 best, nearest = index, share
     if best < 0:
         return track.id
     number, identities.lost[best].id = identities.lost[best].id, 0
     return number
+
+
+@finite_kernel
+def _off_course(lost: _LostPerson, track: TrackState, gone: float) -> float:
+    """Under 1 if the track is where someone who kept going would be."""
+    if gone >= _MEMORY or length(lost.vx - track.vx, lost.vy - track.vy) >= _UNLIKE:
+        return 1.0
+    coast = min(gone, _COAST_TIME)
+    apart = length(lost.x + coast * lost.vx - track.x, lost.y + coast * lost.vy - track.y)
+    apart = min(apart, length(lost.x + gone * lost.vx - track.x, lost.y + gone * lost.vy - track.y))
+    return apart / (_REACH + _DRIFT * gone)
+
+
+@finite_kernel
+def _out_of_reach(lost: _LostPerson, track: TrackState, gone: float) -> float:
+    """Under 1 if they could have walked there. Only in a cloud, where a name is seldom given to anything else."""
+    if gone >= _CLOUD_MEMORY or not track.in_upper:
+        return 1.0
+    return length(lost.x - track.x, lost.y - track.y) / min(_REACH + _ROAM * gone, _FARTHEST)
