@@ -59,7 +59,7 @@ setup(
         "scipy>=1.11.4",
         "tabulate>=0.8.10",
         "tensorboard>=2.17",
-        "torch>=2.4",
+        "torch>=2.4,<2.16",  # 2.16 has dropped TorchScript, the format of the models
         "tqdm>=4.64",
         "transforms3d>=0.4.2",
         "zstandard>=0.22",
