@@ -33,7 +33,7 @@ _MOTION, _OCCUPANCY = {"occupancy": "none"}, {"motion": False}
 
 class Budget(Config):
     steps: int = Field(default=8_000_000, ge=1, description="of training, for each run of the main comparison")
-    side_steps: int = Field(default=2_000_000, ge=1, description="for each of the other runs; half at corners")
+    side_steps: int = Field(default=2_000_000, ge=1, description="for each of the other runs; less among walls")
     seeds: int = Field(default=3, ge=1, le=100, description="training seeds of the main comparison")
     episodes: int = Field(
         default=2000, ge=4, le=100_000, description="to test each on; half at corners, a quarter for the stack"
@@ -118,7 +118,7 @@ def _among_hidden_people(budget: Budget) -> Iterator[Run]:
     lidar = {"lidar": {"period": 0.2, "beams": 540}, "robots": max(budget.robots // 4, 8), "minibatches": 4}
     for seed in range(budget.seeds):
         for name, title, design in (("combined", "With the branch", {}), ("motion", "Without", _MOTION)):
-            training = design | _training(budget, budget.side_steps * 3 // 4 or 1, seed) | lidar
+            training = design | _training(budget, budget.side_steps * 3 // 8 or 1, seed) | lidar
             yield run(f"aisles-{name}-{seed}", "hidden", title, training)
     yield run("aisles-shipped", "blanked", "As shipped")
     yield run("aisles-blanked", "blanked", "With the branch blanked", blank_occupancy=True)
