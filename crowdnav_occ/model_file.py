@@ -90,7 +90,8 @@ def load_model(kind: str, chosen: Path | None = None, **required: Any) -> tuple[
             network = torch.jit.load(io.BytesIO(content), map_location="cpu", _extra_files=extra)
         header = json.loads(extra[_HEADER])
     except (zipfile.BadZipFile, RuntimeError, ValueError, EOFError):
-        raise InputError(f"{kind} model {path}: damaged, or not a crowdnav_occ model file") from None
+        whose = "policy" if _carries(path, kind) else kind
+        raise InputError(f"{whose} model {path}: damaged, or not a crowdnav_occ model file") from None
     if header.get("kind") == kind and header.get("format_version") not in range(1, _VERSIONS.get(kind, 1) + 1):
         version = header.get("format_version")
         raise InputError(f"{kind} model {path}: its format_version is {version!r}, which this release cannot read")

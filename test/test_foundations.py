@@ -78,7 +78,7 @@ def test_yaml_as_people_save_it(tmp_path):
 def test_missing_damaged_or_wrong_model_is_named(tmp_path, kind):
     good = model_path(kind).read_bytes()
     flipped = bytes(byte ^ (len(good) // 2 <= index < len(good) // 2 + 300) for index, byte in enumerate(good))
-    other = model_path("policy" if kind != "policy" else "predictor").read_bytes()
+    other = model_path("detector" if kind != "detector" else "predictor").read_bytes()
     for content, cause in (
         (None, "no such file"),
         (good[:999], "damaged"),

@@ -12,7 +12,7 @@ from crowdnav_occ.sim.map_file import MAX_CELLS
 from crowdnav_occ.sim.scene import Leg, Point, Scene, distances_along
 
 WAYPOINT_REACH = 1.5  # m within which a waypoint counts as passed
-_WINDOW, _LOOKAHEAD = 2.0, 1.8  # m of path ahead: in which the robot is looked for; and of `aim`
+_WINDOW, _LOOKAHEAD = 2.0, 1.5  # m of path ahead: in which the robot is looked for; and of `aim`
 _DRIFT = 0.05  # m by which the odometry may shift things nearby before they are sent again
 _STRIDE = 0.7  # m
 _CELL = 0.05  # m, of the keep-out mask

@@ -73,7 +73,7 @@ class World:
         self._crowds: dict[int, Callable] = {}
         self._crowd_model = load_plugin(scenario.crowd_model, "crowd model") if scenario.crowd_model else None
         self._tape = load_tape(scenario.data)
-        self._next_orders = np.zeros(robots)  # m of driving
+        self._next_orders = np.zeros(robots)  # s on each episode's clock
         self._all = np.arange(robots)
         self._fresh_seeds = count(seed)
         self.reset(self._all)
@@ -223,14 +223,14 @@ class World:
             _set_out(self.people[row, number], number + 1, walker)
 
     def _needing_orders(self, rows: np.ndarray) -> np.ndarray:
-        """Which of these robots have moved on or arrived since their itineraries were kept, which is slow."""
+        """Which of these robots may have moved on, or have arrived, since their itineraries were kept, which is slow."""
         episodes = self.episodes
-        return (episodes["path_length"][rows] >= self._next_orders[rows]) | (episodes["outcome"][rows] != 0)
+        return (episodes["time"][rows] >= self._next_orders[rows]) | (episodes["outcome"][rows] != 0)
 
     def _keep_itinerary(self, row: int) -> None:
         itinerary, episode = self._itineraries[row], self.episodes[row]
         itinerary.follow(self.true_pose(row), self.believed_pose(row))
-        self._next_orders[row] = episode["path_length"] + itinerary.stride
+        self._next_orders[row] = episode["time"] + itinerary.stride / self.setups[row].robot.max_speed
         at_goal = itinerary.goal in (None, (episode["goal_x"], episode["goal_y"]))
         if episode["outcome"] == Outcome.SUCCESS and not (at_goal and itinerary.arrive()):
             episode["outcome"] = Outcome.TIMEOUT if episode["time"] >= episode["time_limit"] else Outcome.RUNNING

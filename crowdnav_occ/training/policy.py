@@ -199,6 +199,7 @@ def _work(config: PolicyTraining) -> None:
             state |= facts | {"steps": steps, "styles": styles}
             save_checkpoint(config.out / "checkpoint.pt", **state)
             _export(config, state)
+    torch.set_flush_denormal(False)  # a lone worker is the caller's own process
     if journal:
         journal.close()
 

@@ -9,7 +9,7 @@ import pytest
 from driving import LIDAR, WHEELED, box, configured, drive, fresh_navigator, staged
 from made_scans import room_cloud
 
-from crowdnav_occ import Cloud, Command, Navigator, Odometry, Robot, Scan
+from crowdnav_occ import Cloud, Command, Navigator, NavigatorConfig, Odometry, Robot, Scan
 from crowdnav_occ.control.policy.manoeuvres import MANOEUVRES
 from crowdnav_occ.control.safety.braking import CREEP
 from crowdnav_occ.control.status import Status
@@ -153,7 +153,7 @@ def test_a_wedge_that_a_filter_overwrites_is_not_open(code):
         return scans
 
     world = staged(Scene((0, 0), (-3, 0), box(-5, -4, 4, 4) + box(-1.0, -0.6, -0.8, 0.6)), BENCHMARK_ROBOT)
-    trip = drive(world, Navigator(BENCHMARK_ROBOT), sensor=masked)
+    trip = drive(world, Navigator(BENCHMARK_ROBOT, NavigatorConfig(control={"style": "agile"})), sensor=masked)
     assert trip.outcome == Outcome.SUCCESS and trip.commands[:, 0].min() >= 0
 
 

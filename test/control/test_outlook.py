@@ -8,11 +8,11 @@ import pytest
 from crowdnav_occ import Robot
 from crowdnav_occ.control.limits import limits_of
 from crowdnav_occ.control.planning.goal import GOAL_STATE
-from crowdnav_occ.control.policy.cost_to_go import FIELDS
-from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, PATHS, STRAIGHT_ON
-from crowdnav_occ.control.policy.outlook import OUTLOOK_FEATURES, describe_outlook
+from crowdnav_occ.control.policy.manoeuvres import COUNT, MANOEUVRES, STRAIGHT_ON
+from crowdnav_occ.control.policy.outlook import HIDDEN, MANNERS, OUTLOOK_FEATURES, WORKSPACE, describe_outlook
 from crowdnav_occ.control.scene import SCENE
 from crowdnav_occ.control.state import COMMAND_HISTORY, ROBOT_STATE
+from crowdnav_occ.perception.mapping.forecast import FORECAST_SHAPE
 from crowdnav_occ.sim.hardware import CART
 
 PEOPLE, OBSTACLES, ESCAPE, CAUGHT, COMPANY = slice(0, 6), slice(6, 9), 14, 19, slice(28, 31)
@@ -21,8 +21,11 @@ VELOCITIES = MANOEUVRES["share"] * (MANOEUVRES["cos"] + 1j * MANOEUVRES["sin"])
 STOP = np.argmin(np.abs(VELOCITIES))
 
 
-def outlook_of(people=(), obstacles=(), speed=1.0, robot=None):
-    """For a differential robot that heads along x. People are (position, velocity); all are complex."""
+def outlook_of(people=(), obstacles=(), speed=1.0, robot=None, hidden=None, keep=None):
+    """For a differential robot that heads along x, and is considerate if it has a side to `keep`.
+
+    People are (position, velocity); all are complex.
+    """
     state, history, goal, scene = (np.zeros(1, kind)[0] for kind in (ROBOT_STATE, COMMAND_HISTORY, GOAL_STATE, SCENE))
     out, times = np.full((OUTLOOK_FEATURES, COUNT), np.nan, np.float32), 0.25 * np.arange(13)
     state["limits"], state["vx"], state["period"] = limits_of(robot or Robot()), speed, 0.1
@@ -34,7 +37,9 @@ def outlook_of(people=(), obstacles=(), speed=1.0, robot=None):
         scene["track_radius"][slot], scene["track_sigma"][slot] = 0.25, 0.02
     for index, point in enumerate(obstacles):
         scene["obstacle_x"][index], scene["obstacle_y"][index] = point.real, point.imag
-    describe_outlook(out, state, history, goal, scene, np.zeros(1, PATHS)[0], np.zeros(1, FIELDS)[0])
+    state["manner"], scene["track_person"] = (keep is not None, keep is not None, keep or 0), True
+    hidden = np.zeros(FORECAST_SHAPE, np.float32) if hidden is None else hidden
+    describe_outlook(out, state, history, goal, scene, hidden, np.zeros(1, WORKSPACE)[0])
     return out
 
 
@@ -81,3 +86,22 @@ def test_a_long_robot_sees_that_it_fits_between_two_walls_which_its_circle_would
         for name, robot in {"cart": CART, "as wide": Robot(radius=0.29), "as long": Robot(radius=0.53)}.items()
     }
     assert closeness["cart"] == pytest.approx(closeness["as wide"], abs=0.01) and closeness["as long"] > 1
+
+
+def test_a_considerate_robot_is_told_of_the_wrong_side_and_of_brushing():
+    oncoming, left, right = [(5 + 0j, -1)], STRAIGHT_ON + 4, STRAIGHT_ON - 4
+    assert not outlook_of(oncoming)[MANNERS:HIDDEN].any()
+    for keep, wrong, proper in ((1, left, right), (-1, right, left)):
+        side = outlook_of(oncoming, keep=keep)[MANNERS + 1]
+        assert side[wrong] > 0.9 and side[proper] < 0.2
+    beside = outlook_of([(1.4 + 0.7j, 0)], speed=0.4, keep=1)
+    brushing, haste = beside[MANNERS + 3 : MANNERS + 6].max(0), beside[HIDDEN - 1]
+    assert brushing[STRAIGHT_ON] == 1 and brushing[haste == 0].max() < 1e-3
+
+
+def test_the_forecast_of_hidden_people_is_read_where_and_when_each_manoeuvre_goes():
+    hidden = np.zeros(FORECAST_SHAPE, np.float32)
+    hidden[2, 15, 14] = 0.25  # 1.4 m ahead and 1 m to the left, in the second second
+    outlook, towards = outlook_of(hidden=hidden)[HIDDEN:], np.argmin(np.abs(VELOCITIES - np.exp(0.6j)))
+    assert not outlook[:2].any() and outlook[2, towards] > 0.8 and outlook[2, [STRAIGHT_ON - 3, STOP]].max() == 0
+    assert outlook[3, towards] == pytest.approx(0.52 * outlook[2, towards], rel=0.05)

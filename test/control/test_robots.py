@@ -123,7 +123,8 @@ def test_the_simulators_pipeline_is_the_navigators(scenario):
     """Its row of a batch sees, and does, what a `Navigator` does on the same scans."""
     world = World(Scenario(**scenario), robots=3, seed=5)
     fleet = Fleet(world)
-    navigator = Navigator(world.setups[0].robot, NavigatorConfig(perception={"trust_no_return": True}))
+    control = {"style": world.setups[0].style or "considerate"}
+    navigator = Navigator(world.setups[0].robot, NavigatorConfig(perception={"trust_no_return": True}, control=control))
     for _ in range(60):
         commands = fleet.decide()
         command = navigator.step(*world.readings(), tuple(world.goals()[0])).command

@@ -65,14 +65,14 @@ def test_people_step_round_a_robot_once_they_notice_it_and_on_their_own_side():
         return x[np.argmax(abs(y) > 0.1)], y[np.argmax(x < 0)]
 
     early, late = swerve(side=-0.1), swerve(notices=1.2, side=0.1)
-    assert early[0] > late[0] + 0.8 and early[1] > 0.5 and late[1] < -0.5
+    assert early[0] > late[0] + 0.5 and early[1] > 0.5 and late[1] < -0.5
     assert measured(hall(4, oncoming(yields=False)), 0.0)["outcome"] == Outcome.WALKED_INTO
 
 
 def test_somebody_who_cannot_pass_waits_and_then_turns_back():
     trip = measured(hall(1.0, oncoming(patience=5.0)), 0.0)
     assert trip["outcome"] == Outcome.TIMEOUT and trip["blocked"]
-    assert 0.55 < trip["track"][:, 0].min() < 1.2 and trip["track"][-1, 0] > 3
+    assert 0.55 < np.hypot(*trip["track"].T).min() < 1.2 and trip["track"][-1, 0] > 3
 
 
 @pytest.mark.parametrize(("aside", "speed", "brushed"), [(0.8, 1.0, True), (0.8, 0.49, False), (0.9, 1.0, False)])

@@ -20,6 +20,8 @@ from crowdnav_occ.sim.task import Task
 from crowdnav_occ.sim.world import World
 from crowdnav_occ.training.policy import PolicyTraining, train
 from crowdnav_occ.training.policy_files import load_checkpoint
+from crowdnav_occ.training.recipe import STAGES, Recipe
+from crowdnav_occ.training.recipe import train as train_recipe
 from crowdnav_occ.training.rollouts import Collector
 
 STORED = Path(__file__).parents[1] / "stored"  # written by earlier releases
@@ -66,11 +68,12 @@ def test_a_finished_run_writes_the_policy_that_a_kill_kept_it_from_writing(tmp_p
 @pytest.mark.parametrize("path", [STORED / "policy-0.1.0.pt", STORED / "run-version-1" / "policy.pt", None])
 def test_a_version_1_policy_gives_what_its_own_code_gives(path):
     (stored, header), fingerprint = load_model("policy", path), OccupancyEncoder(model=encoder_of(path)).fingerprint
+    sizes = header["sizes"]
     torch.manual_seed(0)
     robot, people, outlook = (torch.rand(array.shape) for array in Observation.zeros(5))
     people[..., 0].round_()
     rest = torch.rand(5, INPUT_SIZES["latent"]), torch.rand(5, header["design"]["hidden"])
-    logits, value, *others = stored(robot, people, outlook[:, : header["sizes"]["outlook"]], *rest)
+    logits, value, *others = stored(robot[:, : sizes["robot"]], people, outlook[:, : sizes["outlook"]], *rest)
     driving, learning = load_policy(path, fingerprint)[0], open_policy(path, fingerprint)[0]
     torch.testing.assert_close(driving.act(robot, people, outlook, *rest), (logits, *others), atol=1e-4, rtol=1e-5)
     torch.testing.assert_close(learning(robot, people, outlook, *rest)[1], value)
@@ -124,6 +127,7 @@ def test_ppo_learns_a_toy_task(tmp_path):
         "place": "plaza",
         "people": 0,
         "hardware": "benchmark",
+        "style": "agile",
         "outlook": False,
         "motion": False,
         "occupancy": "none",
@@ -145,7 +149,9 @@ def test_a_policy_that_wants_more_inputs_than_there_are_is_refused(tmp_path):
     facts = {"sizes": INPUT_SIZES | {"outlook": 99}, "sample_period": 0.25, "occupancy_encoder": encoder}
     save_model(policy, tmp_path / "policy.pt", "policy", **facts)
     with pytest.raises(InputError, match=r"its sizes are .*'outlook': 99"):
-        Navigator(Robot(), NavigatorConfig(models={"policy": tmp_path / "policy.pt"}))
+        Navigator(
+            Robot(), NavigatorConfig(models={"policy": tmp_path / "policy.pt", "occupancy": model_path("occupancy")})
+        )
 
 
 def test_ghosts_are_refused_to_a_policy_that_would_not_tell_them_from_their_robots(tmp_path):
@@ -176,3 +182,30 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
     with pytest.raises(InputError, match="not a checkpoint"):
         load_checkpoint(tmp_path / "checkpoint.pt")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_policy_changes_over_to_a_new_encoder_and_learns_the_other_style(tmp_path):
+    old = {"start_from": STORED / "policy-0.1.0.pt", "occupancy_model": model_path("occupancy")}
+    with pytest.raises(InputError, match="its occupancy_encoder is"):
+        run(tmp_path, **old)
+    state = run(tmp_path, **old, new_encoder=True, place="encounter", learning_rate=1e-6)
+    header = load_model("policy", tmp_path / "policy.pt")[1]
+    assert header["occupancy_encoder"] == OccupancyEncoder().fingerprint and header["styles"] == [
+        "agile",
+        "considerate",
+    ]
+    assert state["policy"]["fuse.0.weight"][:, 64:96].abs().max() < 1e-4 and state["policy"]["prior"][31] < 0
+
+
+def test_the_recipe_runs_its_stages_in_turn_averages_the_last_and_resumes(tmp_path):
+    trial = Recipe(out=tmp_path, share=2e-4, robots=16, workers=1)
+    written = train_recipe(trial).read_bytes()
+    last = load_checkpoint(tmp_path / list(STAGES)[-1] / "checkpoint.pt")
+    exported = {"policy": load_model("policy", tmp_path / "policy.pt")[0].state_dict()}
+    assert (
+        last["config"]["start_from"] == str(tmp_path / next(iter(STAGES)) / "policy.pt") and last["mean"]["count"] > 1
+    )
+    assert same_weights(exported, {"policy": last["mean"]["weights"]}) and not same_weights(exported, last)
+    (tmp_path / "policy.pt").unlink()
+    assert len(train_recipe(trial).read_bytes()) == len(written)
+    assert same_weights(exported, {"policy": load_model("policy", tmp_path / "policy.pt")[0].state_dict()})

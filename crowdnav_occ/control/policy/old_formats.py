@@ -18,8 +18,8 @@ Weights = dict[str, Tensor]
 _RENAMED = {"judge": "scorer", "review": "critic_head"}
 
 
-def upgrade_policy(version: int, design: dict[str, Any], weights: Weights) -> tuple[PolicyDesign, Weights]:
-    """A design and weights that today's `Policy` takes whole."""
+def _renamed(version: int, design: dict[str, Any], weights: Weights) -> tuple[PolicyDesign, Weights, Policy]:
+    """Today's names for a design and its weights, and a new policy of that design."""
     if version == 1:
         parts = (name.partition(".") for name in weights)
         names = (_RENAMED.get(layer, layer) + dot + rest for layer, dot, rest in parts)
@@ -28,43 +28,58 @@ def upgrade_policy(version: int, design: dict[str, Any], weights: Weights) -> tu
     complete = PolicyDesign(**design)
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)  # so that every worker converts alike
-        blank = Policy(complete)
-    weights = _pad_inputs(weights, blank)
+        return complete, dict(weights), Policy(complete)
+
+
+def upgrade_policy(version: int, design: dict[str, Any], weights: Weights) -> tuple[PolicyDesign, Weights]:
+    """A design and weights that today's `Policy` takes whole. The inputs that came later get no weight."""
+    complete, weights, blank = _renamed(version, design, weights)
+    for name, *gap in _gaps(weights, blank):
+        weights[name] = _with_zeros(weights[name], *gap)
     return complete, blank.critic_head.state_dict(prefix="critic_head.") | weights  # a new head is silent
 
 
 def upgrade_checkpoint(state: dict[str, Any]) -> dict[str, Any]:
-    """The moments of a weight that has changed shape start afresh."""
-    design, weights = upgrade_policy(state["format_version"], state["design"], state["policy"])
+    stored = state["format_version"], state["design"], state["policy"]
+    (design, weights), (_, as_stored, blank) = upgrade_policy(*stored), _renamed(*stored)
     config, moments = state["config"], state["optimiser"]
     if state["format_version"] == 1:
-        config = {"judges": design.judges} | config
-        moments = moments["state"]
-    styles = state.get("styles", ["agile"])
-    with torch.random.fork_rng([]):
-        shapes = [weight.shape for weight in Policy(design).parameters() if weight.requires_grad]
-    moments = {index: kept for index, kept in moments.items() if kept["exp_avg"].shape == shapes[index]}
-    return state | {"design": design, "policy": weights, "config": config, "optimiser": moments, "styles": styles}
+        config, moments = {"judges": design.judges} | config, moments["state"]
+    learned = [name for name, weight in blank.named_parameters() if weight.requires_grad]
+    for name, *gap in _gaps(as_stored, blank):
+        if name in learned and learned.index(name) in moments:
+            _widen_moments(moments[learned.index(name)], *gap)
+    return {"styles": ["agile"]} | state | {"design": design, "policy": weights, "config": config, "optimiser": moments}
 
 
-def _pad_inputs(weights: Weights, blank: Policy) -> Weights:
-    """Give the inputs that came later no weight, wherever the network reads them."""
-    known, hidden = len(weights["prior"]), blank.gru.hidden_size
+def _gaps(weights: Weights, blank: Policy) -> list[tuple[str, int, int, int]]:
+    """Where later inputs are missing: a weight's name, an axis, the place along it, and how many."""
+    known, hidden, robot = len(weights["prior"]), blank.gru.hidden_size, weights["robot.0.weight"].shape[1]
     missing, manoeuvres = len(blank.prior) - known, blank.splits[0]
     fused = weights["fuse.0.weight"].shape[1]
-    padded, robot = dict(weights), weights["robot.0.weight"]
-    padded["robot.0.weight"] = torch.nn.functional.pad(robot, (0, ROBOT_FEATURES - robot.shape[1]))
-    for name, axis, end in (
-        ("prior", 0, known),
-        ("fuse.0.weight", 1, fused),  # it reads two summaries of the outlook, one after the other
-        ("fuse.0.weight", 1, fused - known),
-        ("actor.weight", 0, manoeuvres + known),
-        ("actor.bias", 0, manoeuvres + known),
-        ("scorer.weight", 1, known),
-        ("critic_head.0.weight", 1, 2 * hidden + known),
-    ):
-        if name in padded:
-            before, after = padded[name].tensor_split([end], axis)
-            zeros = before.new_zeros(*before.shape[:axis], missing, *before.shape[axis + 1 :])
-            padded[name] = torch.cat([before, zeros, after], axis)
-    return padded
+    gaps = (
+        ("robot.0.weight", 1, robot, ROBOT_FEATURES - robot),
+        ("prior", 0, known, missing),
+        ("fuse.0.weight", 1, fused, missing),  # it reads two summaries of the outlook, one after the other
+        ("fuse.0.weight", 1, fused - known, missing),
+        ("actor.weight", 0, manoeuvres + known, missing),
+        ("actor.bias", 0, manoeuvres + known, missing),
+        ("scorer.weight", 1, known, missing),
+        ("critic_head.0.weight", 1, 2 * hidden + known, missing),
+    )
+    return [gap for gap in gaps if gap[0] in weights and gap[3]]
+
+
+def _with_zeros(values: Tensor, axis: int, place: int, count: int) -> Tensor:
+    before, after = values.tensor_split([place], axis)
+    return torch.cat([before, before.new_zeros(*before.shape[:axis], count, *before.shape[axis + 1 :]), after], axis)
+
+
+def _widen_moments(moments: dict[str, Any], axis: int, place: int, count: int) -> None:
+    """Of one weight, in `RotatedAdam` or plain Adam. The new inputs are directions of their own in its basis."""
+    for name in ("exp_avg", "exp_avg_sq"):
+        moments[name] = _with_zeros(moments[name], axis, place, count)
+    if axis in moments.get("bases", {}):
+        for matrices in (moments["covariances"], moments["bases"]):
+            matrices[axis] = _with_zeros(_with_zeros(matrices[axis], 0, place, count), 1, place, count)
+        moments["bases"][axis].diagonal()[place : place + count] = 1

@@ -225,7 +225,7 @@ def _guard(case: _Case, wanted: Velocity, scores: np.ndarray) -> tuple[Velocity,
         finding = objection, x, y
     best, found = _nearest_safe(case, command, objection, scores)  # or else the stop that the last scan proved safe
     if not found and objection == Objection.PERSON and footprint.corners == 0:
-        swerve = 0.0, 0.0, command[2]  # braking is no reason to give one up
+        swerve = 0.0, 0.0, wanted[2]  # braking is no reason to give one up
         verdict = _examine(case, swerve)[0]
         best = swerve if verdict == Objection.NONE or verdict == Objection.PERSON else best
     if max(speed_of(best), length(state.vx, state.vy)) < AT_REST and speed_of(wanted) > 0 and not case.on_rails:

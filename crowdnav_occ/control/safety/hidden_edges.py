@@ -17,8 +17,6 @@ _HIDES_A_WALK = 1.2  # m; whoever is behind something narrower would have been s
 _SETTING_OFF = 0.35  # s that somebody loses by starting from rest
 _LEAST_SPEED = 0.45  # m/s; at an edge that it nearly touches no speed is low enough, and this one leaves them time
 _GENTLE_SHARE = 0.6  # of the limit; the rest is kept for somebody who comes round the edge towards it
-_LANE = 0.3  # m beyond an edge, the nearest that somebody walks along its hidden side
-_APPROACH_STEP = 0.15  # m
 _NOTICE_WITHIN = 4.0  # m
 
 
@@ -47,36 +45,15 @@ def passing_speed(state: RobotState, gap: float, width: float) -> float:
 
 
 @kernel
-def _speed_towards(state: RobotState, ahead: float, side: float, lidar_ahead: float, width: float) -> float:
-    """The speed from which it can slow gently for an edge. Offsets are from the base, along its way and across it.
-
-    At each point on the way it must be able to stop short of the edge, or else in time for somebody who leaves the
-    shadow. The nearer that the lidar comes, the deeper it sees, and the farther they have to walk.
-    """
-    limits, least = state.limits, np.inf
-    braking, lag = BRAKING_SHARE * limits.max_acceleration, limits.command_delay + state.hold
-    for step in range(int(ahead / _APPROACH_STEP) + 1):
-        driven = step * _APPROACH_STEP
-        hidden_at = side * (1 + _LANE / max(ahead - driven - lidar_ahead, 1e-3))
-        room = max(ahead - driven - limits.footprint.front, 0.0)
-        short = math.sqrt((braking * lag) ** 2 + 2 * braking * room) - braking * lag
-        there = max(passing_speed(state, hidden_at - limits.footprint.half_width, width), short)
-        least = min(least, math.sqrt(there**2 + 2 * _GENTLE_SHARE * limits.max_acceleration * driven))
-    return least
-
-
-@kernel
 def speed_past_edges(
     state: RobotState, sweeps: np.ndarray, beams: np.ndarray, direction: float
 ) -> tuple[float, float, float]:
     """The speed from which the robot can slow gently for each edge beside its way, and the edge that sets it."""
     limits, cos, sin = state.limits, math.cos(direction), math.sin(direction)
+    braking = _GENTLE_SHARE * limits.max_acceleration
     cap = limits.max_speed + 1.0, 0.0, 0.0
     for lidar in range(len(sweeps)):
         sweep, seen = sweeps[lidar], beams[lidar]
-        lidar_ahead = sweep.origin_x * math.cos(direction - state.yaw) + sweep.origin_y * math.sin(
-            direction - state.yaw
-        )
         for beam in range(1, sweep.count - 1):
             if not sweep.ranges[beam] < _NOTICE_WITHIN or seen.label[beam]:
                 continue
@@ -88,7 +65,8 @@ def speed_past_edges(
                 x, y = hit_point(sweep, beam)
                 ahead, side = rotate(x - state.x, y - state.y, cos, -sin)
                 width = _width(sweep, seen, beam, -outward) if ahead >= 0 else 0.0
-                if width > _HIDES_A_PERSON:
-                    speed = _speed_towards(state, ahead, abs(side), lidar_ahead, width)
-                    cap = (speed, x, y) if speed < cap[0] else cap
+                passing = passing_speed(state, abs(side) - limits.footprint.half_width, width)
+                speed = math.sqrt(passing**2 + 2 * braking * max(ahead - limits.footprint.front, 0.0))
+                if width > _HIDES_A_PERSON and speed < cap[0]:
+                    cap = speed, x, y
     return cap

@@ -1,4 +1,4 @@
-"""Eight seconds of partial grids, folded into a map that scrolls with the robot and keeps the odometry's axes.
+"""Eight seconds of partial grids, folded into a map that scrolls with the robot and keeps the axes of its first pose.
 
 Earlier grids are never resampled again, so what is remembered does not blur, and the cost does not grow with the span.
 """
@@ -45,7 +45,10 @@ class _Window(Record):
     started: bool
     stamp: float
     owed: float  # the part of a tick that has not been counted yet
-    i: float  # the map's first cell in the odometry frame, in whole cells
+    x: float  # that first pose, in the odometry frame
+    y: float
+    yaw: float
+    i: float  # the map's first cell from there, in whole cells
     j: float
 
 
@@ -110,9 +113,19 @@ def _update(
 
 
 @kernel
+def _in_cells(window: _Window, sweep: Sweep, resolution: float) -> tuple[float, float]:
+    """The base from the first pose, so that where the odometry starts does not matter."""
+    x, y = (sweep.x - window.x) / resolution, (sweep.y - window.y) / resolution
+    return rotate(x, y, math.cos(window.yaw), -math.sin(window.yaw))
+
+
+@kernel
 def _scroll(window: _Window, kept: np.ndarray, sweep: Sweep, side: int, resolution: float, out: np.ndarray) -> float:
     """Centre the map on the robot, into `out`, and return the seconds since the last time. A jump empties it."""
-    i, j = np.floor(sweep.x / resolution + 0.5) - side // 2, np.floor(sweep.y / resolution + 0.5) - side // 2
+    if not window.started:
+        window.x, window.y, window.yaw = sweep.x, sweep.y, sweep.yaw
+    i, j = _in_cells(window, sweep, resolution)
+    i, j = np.floor(i + 0.5) - side // 2, np.floor(j + 0.5) - side // 2
     elapsed, di, dj = sweep.stamp - window.stamp, i - window.i, j - window.j
     continues = window.started and 0 <= elapsed <= MAX_GAP and abs(di) < side and abs(dj) < side
     window.started, window.stamp, window.i, window.j = True, sweep.stamp, i, j
@@ -131,8 +144,8 @@ def _scroll(window: _Window, kept: np.ndarray, sweep: Sweep, side: int, resoluti
 @kernel
 def _placements(window: _Window, sweep: Sweep, cells: int, side: int, resolution: float) -> tuple[Placement, Placement]:
     """The base in the map, and the map's middle in the grid."""
-    i, j = sweep.x / resolution - window.i, sweep.y / resolution - window.j
-    cos, sin = math.cos(sweep.yaw), math.sin(sweep.yaw)
+    i, j = _in_cells(window, sweep, resolution)
+    i, j, cos, sin = i - window.i, j - window.j, math.cos(sweep.yaw - window.yaw), math.sin(sweep.yaw - window.yaw)
     x, y = rotate(side / 2 - i, side / 2 - j, cos, -sin)
     return (i, j, cos, sin), (x + cells / 2, y + cells / 2, cos, -sin)
 
