@@ -15,6 +15,7 @@ from crowdnav_occ.settings import Settings
 
 _NODES = "velocity_smoother", "collision_monitor", "bt_navigator", "policy"
 _PATIENCE = 3.0  # s for each answer
+_SETTLED, _LONGEST_DISCOVERY = 1.5, 10.0  # s
 _LIMITS = "drive max_speed max_reverse_speed max_turn_rate max_acceleration max_turn_acceleration".split()
 
 
@@ -23,8 +24,7 @@ def nav2_problems(settings: Settings) -> list[str]:
     node, executor = Node("crowdnav_doctor_nav2"), SingleThreadedExecutor()
     executor.add_node(node)
     try:
-        executor.spin_until_future_complete(executor.create_task(time.sleep, 0.5))  # for the graph to reach this node
-        running = {name for name, space in node.get_node_names_and_namespaces() if space == node.get_namespace()}
+        running = _neighbours(node)
         nodes: Nodes = {}
         problems = []
         for name in (name for name in _NODES if name in running and running & set(_NODES[:3])):
@@ -40,6 +40,18 @@ def nav2_problems(settings: Settings) -> list[str]:
     if "bt_navigator" in nodes and policy.get("ros.nav2_controller") is False:
         problems.append("bt_navigator and the policy node both take goals: start them with nav2.launch.py")
     return [*problems, *disagreements(nodes, robot, policy.get("ros.stamped_commands", settings.ros.stamped_commands))]
+
+
+def _neighbours(node: Node) -> set[str]:
+    """The nodes in its namespace, once discovery has stopped adding to them. On a busy computer that takes seconds."""
+    names: set[str] = set()
+    began = grew = time.monotonic()
+    while time.monotonic() < min(grew + _SETTLED, began + _LONGEST_DISCOVERY):
+        time.sleep(0.1)
+        found = {name for name, space in node.get_node_names_and_namespaces() if space == node.get_namespace()}
+        if found - names:
+            names, grew = names | found, time.monotonic()
+    return names
 
 
 def parameters_of(node: Node, name: str) -> Parameters:
