@@ -42,6 +42,7 @@ setup(
         "coverage>=7.6.1",  # not used here, but Numba fails to import beside an older one, such as Ubuntu's
         "gymnasium>=1.1",
         "jinja2>=3.1",
+        "llvmlite>=0.43",
         "lz4>=4.0.2",
         "markupsafe>=2.1",
         "matplotlib>=3.6.3",
