@@ -223,7 +223,7 @@ class World:
             _set_out(self.people[row, number], number + 1, walker)
 
     def _needing_orders(self, rows: np.ndarray) -> np.ndarray:
-        """Which of these robots may have moved on, or have arrived, since their itineraries were kept, which is slow."""
+        """Which of these robots may have moved on or arrived since their itineraries were kept, which is slow."""
         episodes = self.episodes
         return (episodes["time"][rows] >= self._next_orders[rows]) | (episodes["outcome"][rows] != 0)
 
