@@ -22,9 +22,7 @@ class EpisodeOptions(StageOptions, Episodes):
     seed: int = Field(default=0, ge=0, lt=1 << 30, description="of the first episode")
 
     def to_scenario(self) -> Scenario:
-        control = self.stages().control  # a style that the robot's own file names holds on the benchmark too
-        style = self.style or (control.style if "style" in control.model_fields_set else None)
-        return Scenario(**self.model_dump(include=set(Scenario.model_fields) - {"style"}), style=style)
+        return Scenario(**self.model_dump(include=set(Scenario.model_fields)))
 
     def stages(self) -> NavigatorConfig:
         config = load_settings(self.robot) if self.robot else NavigatorConfig()

@@ -58,8 +58,7 @@ class CrowdNavVectorEnv(VectorEnv):
         _check_choice("scan", scan, True, False)
         _check_choice("guard", guard, True, False)
         self.num_envs, self.render_mode, self._scan = num_envs, render_mode, scan
-        if not (config and "style" in config.control.model_fields_set):
-            scenario = {"style": "agile"} | scenario  # the style decides what each action means
+        scenario = {"style": "agile"} | scenario  # the style decides what each action means
         self.task = Task(Scenario(**scenario), num_envs, 0, reward, config, guarded=guard)
         self.metadata = self.metadata | {"render_fps": round(1 / self.task.world.setups[0].lidar.period)}
         shapes = {name: array.shape for name, array in Observation.zeros()._asdict().items()}

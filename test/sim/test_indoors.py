@@ -7,6 +7,7 @@ import pytest
 from driving import box, staged
 
 from crowdnav_occ import Command
+from crowdnav_occ.commands.episode_options import EpisodeOptions
 from crowdnav_occ.evaluation.manners import FAULTS, FIGURES, MannersMeter
 from crowdnav_occ.evaluation.study.hidden import gains_with_intervals
 from crowdnav_occ.geometry import distance_to_segment
@@ -102,3 +103,14 @@ def test_the_study_compares_at_equal_time_and_at_equal_safety():
     fewer, quicker = gains_with_intervals([run((40, 15.0), (0, 30.0))], [run((100, 10.0), (20, 20.0))])
     assert (fewer[0], quicker[0]) == pytest.approx((100 * (1 - 40 / 60), 100 * (1 - 15 / 17.5)))
     assert 0 < fewer[1] < fewer[0] < fewer[2]
+
+
+@pytest.mark.parametrize(
+    ("options", "considerate"),
+    [({}, False), ({"robot": "jackal"}, False), ({"style": "considerate"}, True), ({"place": "aisles"}, True)],
+)
+def test_commands_drive_the_benchmark_as_agile_and_other_places_considerately(options, considerate):
+    chosen = EpisodeOptions(**options)
+    trial = chosen.trial(chosen.to_scenario(), "stack", 0)
+    trial.decide()
+    assert trial.fleet.planner.states["manner"]["scored_so"][0] == considerate
