@@ -14,6 +14,7 @@ AT_REST = 0.02  # m/s or rad/s
 BRAKING_SHARE = 0.7  # of the limit, when slowing for the goal or ending a turn
 _TURN_GAIN = 3.0  # 1/s; stable with a 4 Hz lidar
 _BACKING_SHARE = 0.4  # a slower intent that points behind a differential robot is driven in reverse
+_ONWARD = 0.3  # cosine of the angle from the sub-goal
 _AIM_SHORT = 0.08  # m from the goal at which the approach speed reaches zero, unless the tolerance is finer
 _WIDEST_DEADBAND = 0.4, 0.6  # m/s, rad/s; a base that ignores more than this is being held by something else
 _DEADBAND_PATIENCE = 0.4  # s beyond the delay
@@ -40,8 +41,14 @@ def turn_rate(limits: AnyLimits, ahead: float, side: float) -> float:
 
 
 @inline_kernel
+def may_back(considerate: bool, cos: float, share: float) -> bool:
+    """Of an intent. A considerate robot turns to face its way, or it could reverse all the way to the goal."""
+    return (share < _BACKING_SHARE) & (share > 0) & (not (considerate & (cos > _ONWARD)))
+
+
+@inline_kernel
 def steer(
-    limits: AnyLimits, way: tuple[float, float], goal_way: tuple[float, float], share: float, speed: float, dt: float
+    limits: AnyLimits, way: tuple[float, float], goal_way: tuple[float, float], backs: bool, speed: float, dt: float
 ) -> Velocity:
     """The velocity that takes the base in the direction `way`. Both directions are in its current frame."""
     ahead, side = way
@@ -50,7 +57,7 @@ def steer(
         drift = wz * dt / 2  # the base turns while it follows the command
         vx, vy = rotate(speed * ahead, speed * side, 1 - drift * drift / 2, -drift)
         return within_limits(limits, (vx, vy, wz))
-    backing = (share < _BACKING_SHARE) & (share > 0) & (ahead < -0.2) & (limits.max_reverse_speed > 0)
+    backing = backs & (ahead < -0.2) & (limits.max_reverse_speed > 0)
     facing = -1.0 if backing else 1.0
     vx = clamp(speed * clamp(1.25 * ahead, -1.0, 1.0), -limits.max_reverse_speed, limits.max_speed)
     return vx, 0.0, turn_rate(limits, facing * ahead, facing * side)
@@ -93,7 +100,8 @@ def command_for(
     if cos > 0.5:
         speed = min(speed, approach_speed(state, goal.remaining - min(_AIM_SHORT, goal.tolerance / 3)))
     way = rotate(goal_way[0], goal_way[1], cos, sin)
-    return ramped(state, history, steer(state.limits, way, goal_way, share, speed, state.period))
+    backs = may_back(state.manner.scored_so, cos, share)
+    return ramped(state, history, steer(state.limits, way, goal_way, backs, speed, state.period))
 
 
 @kernel

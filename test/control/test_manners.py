@@ -104,6 +104,12 @@ def test_a_heavy_base_holds_its_line_in_an_empty_corridor():
     assert np.abs(np.array(trip.poses)[:, 1]).max() < 0.15
 
 
+@pytest.mark.parametrize("yaw", [3.14, 2.8, -2.5])
+def test_it_turns_round_for_a_goal_behind_it(yaw):
+    trip = drive(staged(corridor(2.2), yaw=yaw))
+    assert trip.outcome == Outcome.SUCCESS and len(trip.poses) < 170 and (trip.commands[:, 0] < 0).sum() < 20
+
+
 def test_considerate_trips_are_cleaner_than_agile_ones():
     considerate, agile = (
         summarise(run_episodes(Scenario(place="encounter", style=style), "stack", range(40)))

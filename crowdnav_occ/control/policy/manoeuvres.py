@@ -11,7 +11,7 @@ import numpy as np
 
 from crowdnav_occ.control.limits import accelerate, local_limits
 from crowdnav_occ.control.manner import PASSING_SPEED
-from crowdnav_occ.control.motion import steer
+from crowdnav_occ.control.motion import may_back, steer
 from crowdnav_occ.control.planning.goal import GoalState
 from crowdnav_occ.control.state import INTENT, RobotState
 from crowdnav_occ.footprint import Envelope, gap_to_envelope
@@ -104,7 +104,7 @@ def _turned(cos: float, sin: float, angle: float) -> tuple[float, float]:
 def trace(paths: Paths, state: RobotState, goal: GoalState, held: int, then: int) -> None:
     """Roll every manoeuvre forward for `held` steps, and manoeuvre `then` after it, with the robot's own steering."""
     # With everything it reads in locals, the loop over manoeuvres vectorises.
-    limits, dt = local_limits(state.limits), SAMPLE_PERIOD
+    limits, dt, considerate = local_limits(state.limits), SAMPLE_PERIOD, state.manner.scored_so
     ahead_x, ahead_y, goal_x, goal_y = goal.ahead_x, goal.ahead_y, goal.x, goal.y
     cos, sin = math.cos(state.yaw), math.sin(state.yaw)
     for k in range(COUNT):
@@ -120,7 +120,8 @@ def trace(paths: Paths, state: RobotState, goal: GoalState, held: int, then: int
             cos, sin, now = paths.cos[k], paths.sin[k], (paths.vx[k], paths.vy[k], paths.wz[k])
             goal_way = rotate(ahead_x, ahead_y, cos, -sin)
             way = rotate(goal_way[0], goal_way[1], paths.way_cos[k], paths.way_sin[k])
-            wanted = steer(limits, way, goal_way, paths.share[k], paths.share[k] * limits.max_speed, dt)
+            backs = may_back(considerate, paths.way_cos[k], paths.share[k])
+            wanted = steer(limits, way, goal_way, backs, paths.share[k] * limits.max_speed, dt)
             vx, vy, wz = accelerate(limits, now, wanted, dt)
             paths.vx[k], paths.vy[k], paths.wz[k] = vx, vy, wz
             half_turn = (wz + lag * (now[2] - wz)) * dt / 2
