@@ -66,7 +66,7 @@ def test_train_predictor_writes_the_same_usable_model_each_time(tmp_path):
 
 @pytest.mark.parametrize("objective", ["reconstruct", "teacher"])
 def test_train_occupancy_learns_to_decode(tmp_path, objective):
-    options = f"--cells 16 --resolution 0.3 --examples 1500 --updates 250 --objective {objective}"
+    options = f"--cells 16 --resolution 0.3 --examples 4000 --updates 600 --objective {objective}"
     assert main(["train", "occupancy", "--out", str(tmp_path), *options.split()]) == 0
     assert OccupancyEncoder(model=tmp_path / "occupancy.pt").cells == 16
     rows = hidden_people.measure(hidden_people.HiddenPeople(model=tmp_path / "occupancy.pt", grids=256))
