@@ -20,9 +20,9 @@ _GUARDED = 0.5  # for each second
 _CHANGE = 0.03
 
 # What a considerate robot pays. For each second:
-_TIME, _BRUSHING, _LOOMING, _IN_THE_WAY = 0.14, 4.0, 0.1, 4.0
-_WRONG_SIDE, _CUTTING_THROUGH, _HOLDING_UP, _SLOWED = 0.5, 2.5, 0.2, 0.25
-_TURNING, _RETREATING, _IMPOSING = 0.07, 0.35, 0.1  # for each rad, and each m
+_TIME, _BRUSHING, _LOOMING, _IN_THE_WAY = 0.14, 6.0, 0.1, 2.0
+_WRONG_SIDE, _CUTTING_THROUGH, _HOLDING_UP, _SLOWED = 0.5, 2.5, 0.3, 0.25
+_TURNING, _RETREATING, _IMPOSING = 0.1, 1.0, 0.1  # for each rad, and each m
 
 
 class Step(NamedTuple):

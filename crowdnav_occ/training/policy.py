@@ -7,7 +7,7 @@ from typing import Any, Literal
 import torch
 from pydantic import Field
 
-from crowdnav_occ.control.config import Style
+from crowdnav_occ.control.config import ControlConfig, Style
 from crowdnav_occ.control.policy.loading import open_policy, restore_policy
 from crowdnav_occ.control.policy.network import Policy, PolicyDesign, Reencoder
 from crowdnav_occ.errors import InputError
@@ -174,7 +174,9 @@ def _work(config: PolicyTraining) -> None:
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
 
     robots, seed = config.robots // world_size(), _FIRST_TRAINING_SEED + (config.seed << 46) + (rank() << 36) + done
-    task = Task(config, robots, seed, config.reward, NavigatorConfig(models=models), design, config.guard)
+    # Slowed for every edge by the guard, it would never learn which ones hide somebody.
+    stages = NavigatorConfig(models=models, control=ControlConfig(slow_for_edges=False))
+    task = Task(config, robots, seed, config.reward, stages, design, config.guard)
     collector = Collector(
         task, actor, config.rollout, config.discount, config.retry, seed, config.reward_scale, config.ghosts
     )

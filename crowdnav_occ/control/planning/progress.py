@@ -7,6 +7,7 @@ import numpy as np
 
 from crowdnav_occ.control.planning.goal import Goal, GoalState
 from crowdnav_occ.control.planning.route import Route, add_barrier, length_of, look_again, start_afresh
+from crowdnav_occ.control.scene import Scene, is_crowded
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.control.status import Activity
 from crowdnav_occ.geometry import clamp, length
@@ -19,7 +20,7 @@ _HEADWAY = 0.15  # m along the route that count as progress
 # Seconds without progress, beyond the time that half a turn takes, after which it:
 _MANOEUVRE_AFTER = 1.5  # plans with its exact shape,
 _ADMIT_AFTER = 6.0  # says that it is blocked and, at this interval, plans round the place.
-_LOST_GROUND, _FEW, _YIELD_FOR = 1.5, 2, 5.0  # m, people and s
+_LOST_GROUND, _YIELD_FOR = 1.5, 5.0  # m and s
 _FREED_AFTER = 1.5  # m from where it stalled
 _WAY_LOST_AFTER = 1.5  # s without a route, as somebody may only be passing
 _LOOK_AGAIN_EVERY = 15.0  # s
@@ -37,6 +38,7 @@ class Progress(Record):
     to_go: float  # m along the route
     best: float  # the least of that, corrected for changes of route
     idle: float  # s since `best` fell
+    alone_for: float  # s since anybody walked near
     nearest: float  # the least straight distance
     lost_for: float  # s since there was a route
     troubled_for: float  # s since the route was first lost, unless it has come nearer since
@@ -64,7 +66,7 @@ def notice_new_goal(progress: Progress, route: Route, target: Goal, base: Sweep)
         progress.x, progress.y, progress.to_go, progress.best, progress.nearest = base.x, base.y, 0.0, 0.0, np.inf
         progress.idle = progress.lost_for = progress.troubled_for = progress.next_look = 0.0
         progress.next_barrier = progress.waited = progress.resting = progress.yielding = progress.retraced = 0.0
-        progress.stalled, progress.crumbs = False, 0
+        progress.stalled, progress.crumbs, progress.alone_for = False, 0, np.inf
         start_afresh(route)
 
 
@@ -106,11 +108,12 @@ def check_progress(
     target: Goal,
     goal: GoalState,
     activity: int,
-    company: int,
+    scene: Scene,
     patience: tuple[float, float],
 ) -> int:
     """The `Activity`, given what it would be if all were well. `patience` is for a taken goal, and a blocked way."""
     _measure(progress, route, target, goal, base, state.period)
+    progress.alone_for = 0.0 if scene.company else progress.alone_for + state.period
     progress.waited = progress.waited + state.period if activity == Activity.WAITING else 0.0
     if activity != Activity.DRIVING and activity != Activity.TURNING:
         progress.best, progress.idle, progress.retraced = progress.to_go, 0.0, 0.0
@@ -129,9 +132,10 @@ def check_progress(
         return Activity.BLOCKED.value
 
     # The policy could back away for ever from somebody who is only waiting to pass.
-    if progress.yielding == 0 and progress.to_go > progress.best + _LOST_GROUND and 0 < company <= _FEW:
+    giving_way = scene.company > 0 and not is_crowded(scene)
+    if progress.yielding == 0 and progress.to_go > progress.best + _LOST_GROUND and giving_way:
         progress.yielding, progress.best = _YIELD_FOR, progress.to_go
-    progress.yielding = max(progress.yielding - state.period, 0.0) if company <= _FEW else 0.0
+    progress.yielding = 0.0 if is_crowded(scene) else max(progress.yielding - state.period, 0.0)
     idle = progress.idle - math.pi / state.limits.max_turn_rate
     shuttling = progress.retraced > _SPARE_TRAIL + 2 * _CRUMB_SPACING * progress.crumbs
     if (
@@ -143,7 +147,8 @@ def check_progress(
         return Activity.STUCK.value
     if idle > _MANOEUVRE_AFTER and not progress.stalled:
         progress.stalled, progress.stall_x, progress.stall_y = True, base.x, base.y
-    overdue = idle > progress.next_barrier + _ADMIT_AFTER and company == 0 and activity == Activity.DRIVING
+    # Time lost to people says nothing against the place.
+    overdue = min(idle - progress.next_barrier, progress.alone_for) > _ADMIT_AFTER and activity == Activity.DRIVING
     if overdue and route.queueing:  # a barrier would outlast the person
         route.patient, route.next_plan, progress.next_barrier = False, -np.inf, idle
     elif overdue:

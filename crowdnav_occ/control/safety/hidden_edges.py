@@ -16,7 +16,7 @@ _WALKING_SPEED = 1.4  # m/s
 _HIDES_A_WALK = 1.2  # m; whoever is behind something narrower would have been seen going there, or has been standing
 _SETTING_OFF = 0.35  # s that somebody loses by starting from rest
 _LEAST_SPEED = 0.45  # m/s; at an edge that it nearly touches no speed is low enough, and this one leaves them time
-_GENTLE_SHARE = 0.6  # of the limit; the rest is kept for somebody who comes round the edge towards it
+_GENTLE_SHARE = 0.75  # of the limit; the rest is kept for somebody who comes round the edge towards it
 _NOTICE_WITHIN = 4.0  # m
 
 

@@ -13,10 +13,10 @@ from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
 _TICK = 0.1  # s
 _BRAKING_SHARE = 0.6
-_MARGIN, _SIGMAS = 0.03, 0.7  # m and sigmas of a forecast, beyond the berth
+_MARGIN, _SIGMAS = 0.05, 0.7  # m and sigmas of a forecast, beyond the berth
 _SIDESTEP = 0.06  # s of their walking that somebody may turn towards it, besides
 _BEHIND = -0.7  # cosine of the angle from its direction of travel
-_CARRYING_ON = 1.5  # s
+_HORIZON = 1.5  # s, if it does not brake
 _SPEED_STEP = 0.06  # m/s
 
 
@@ -28,7 +28,7 @@ def _intrusion(scene: Scene, state: RobotState, command: Velocity, speed: float,
     """
     pose, time, wanted, footprint = (state.x, state.y, state.yaw), 0.0, speed_of(command), state.limits.footprint
     deepest, whose = 0.0, -1
-    while speed > PASSING_SPEED and (braking > 0 or time < _CARRYING_ON):
+    while speed > PASSING_SPEED and (braking > 0 or time < _HORIZON):
         pose, time = moved(pose, command, _TICK * speed / wanted), time + _TICK
         ahead_x, ahead_y = rotate(command[0] / wanted, command[1] / wanted, math.cos(pose[2]), math.sin(pose[2]))
         for slot in range(scene.tracks):
