@@ -262,3 +262,17 @@ def test_torch_keeps_the_threads_of_its_caller_and_the_policy_uses_one():
         assert (seen, torch.get_num_threads()) == ([1], 3)
     finally:
         torch.set_num_threads(threads)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_map_keeps_the_tip_of_a_thin_wall_that_it_comes_to_see_edge_on(seed):
+    rng, tip = Random(seed), complex(1.5, -0.7)
+    scene = Scene((0, rng.uniform(-0.2, 0.2)), (9, 0), [*ROOM, *outline([(1.5, -0.7), (1.5, -1.0), (3, -1.0)], False)])
+    world, navigator, misses = staged(scene, seed=seed), fresh_navigator(), []
+    while world.bases["x"][0] < 1.9:
+        navigator.step(*world.reading())
+        known = navigator.pipeline.local_map
+        points = known.obstacles[0, : known.states["obstacles"][0]]
+        misses.append(np.abs(points["x"] + 1j * points["y"] - tip).min())
+        world.obey(Command(0.1 if world.bases["x"][0] > 1.2 else 0.4))
+    assert max(misses[20:]) < 0.03  # of a margin of 0.05 m

@@ -128,11 +128,11 @@ def _add_pairs(points: Points, scene: Scene) -> None:
 @kernel
 def _without_people(points: Points, obstacles: np.ndarray, base: Sweep, scene: Scene) -> bool:
     """As `gather_lasting`, less whatever may be somebody who stands. Returns whether there is any such thing."""
-    anybody, points.count = False, 0
+    anybody, points.count, cos, sin = False, 0, math.cos(base.yaw), math.sin(base.yaw)
     for index in range(len(obstacles)):
         obstacle = obstacles[index]
         if is_settled(obstacle) and not obstacle.stale:
-            x, y = to_base(base, obstacle.x, obstacle.y)
+            x, y = rotate(obstacle.x - base.x, obstacle.y - base.y, cos, -sin)
             somebody = obstacle.label & STANDING != 0
             for slot in range(scene.tracks):
                 apart = length(scene.track_x[slot, 0] - x, scene.track_y[slot, 0] - y)

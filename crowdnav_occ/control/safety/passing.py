@@ -5,7 +5,7 @@ import math
 from crowdnav_occ.control.manner import BERTH, PASSING_SPEED
 from crowdnav_occ.control.motion import speed_of
 from crowdnav_occ.control.safety.people import gap_from_pose, person_at
-from crowdnav_occ.control.scene import Scene
+from crowdnav_occ.control.scene import CLUTTER, Scene
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.geometry import Velocity, length, moved, rotate
 from crowdnav_occ.jit import kernel
@@ -15,7 +15,7 @@ _TICK = 0.1  # s
 _BRAKING_SHARE = 0.6
 _MARGIN, _SIGMAS = 0.05, 0.7  # m and sigmas of a forecast, beyond the berth
 _SIDESTEP = 0.06  # s of their walking that somebody may turn towards it, besides
-_BEHIND = -0.7  # cosine of the angle from its direction of travel
+_BEHIND, _CATCHING_UP = -0.7, -0.85  # cosines of the angle from its direction of travel; the second for the faster
 _HORIZON = 1.5  # s, if it does not brake
 _SPEED_STEP = 0.06  # m/s
 
@@ -35,9 +35,11 @@ def _intrusion(scene: Scene, state: RobotState, command: Velocity, speed: float,
             x, y, sigma = person_at(scene, slot, time)
             reach, dx, dy = scene.track_radius[slot] + BERTH + _MARGIN + _SIGMAS * sigma, x - pose[0], y - pose[1]
             xs, ys, distance = scene.track_x[slot], scene.track_y[slot], length(dx, dy)
-            reach += _SIDESTEP * length(float(xs[1] - xs[0]), float(ys[1] - ys[0])) / SAMPLE_PERIOD
-            beside = dx * ahead_x + dy * ahead_y > _BEHIND * distance
-            if scene.track_person[slot] and beside and distance < reach + footprint.circumscribed:
+            vx, vy = (xs[1] - xs[0]) / SAMPLE_PERIOD, (ys[1] - ys[0]) / SAMPLE_PERIOD
+            reach += _SIDESTEP * length(vx, vy)
+            behind = _CATCHING_UP if vx * ahead_x + vy * ahead_y > speed else _BEHIND
+            beside = dx * ahead_x + dy * ahead_y > behind * distance
+            if scene.track_kind[slot] != CLUTTER and beside and distance < reach + footprint.circumscribed:
                 depth = reach - gap_from_pose(footprint, pose, x, y)
                 if depth > deepest:
                     deepest, whose = depth, slot

@@ -20,12 +20,14 @@ MAX_OBSTACLES = 10_000
 FORGET_BEYOND = 60.0  # m
 NOTICE_WITHIN = 8.0
 PERSON_PADDING = 0.15  # m from the legs of somebody who stands to the edge of their body
-_SPACING, _FINE_SPACING, _FINE_WITHIN = 0.08, 0.04, 1.6  # m between points
+_SPACING, _FINE_WITHIN = 0.08, 1.6  # m between points; half that within the second, and a quarter at an edge there
 _REFRESH_WITHIN = 2.5  # m; this near, beams are dense enough to replace what was there, so drift does not pile up
 _SAME_PLACE = 0.06  # m of range
 _SAME_HEIGHT = 0.1
 _SLACK = 0.15  # m of disagreement between a point and a return that is still the same surface
-_EDGE = 0.4  # m between neighbouring beams' ranges
+# Three beams face a surface if their ranges spread by less than noise does, or than a slope of some 70 degrees would.
+_NOISE_SPREAD, _SLOPE_SPREAD = 0.1, 6.0  # m, and gaps between beams
+_BEYOND = 0.4  # m behind a point, past which a surface is another thing
 _SMOOTHING = 0.3  # share of the way to a new hit that a point moves, which averages out range noise
 # A thin thing can slip between the beams, so each further hit lets a nearby point outlast some that see through it.
 _GRACE_A_HIT, _MOST_GRACE = 0.33, 1.5  # s
@@ -44,6 +46,7 @@ class Obstacle(Record):
     doubt: Annotated[float, "f4"]
     label: Annotated[int, "u1"]  # as a beam's
     unwatched: bool  # no lidar can see its place now, even with nothing in between
+    edge: bool  # it was last hit at one
     stale: bool  # the route is to go and look whether it is still there
 
 
@@ -54,7 +57,7 @@ class Lattice(Record):
     y: float
     cos: float
     sin: float
-    taken: Annotated[np.ndarray, "u1", 2, 2 * _HALF, 2 * _HALF]  # coarse, then fine
+    taken: Annotated[np.ndarray, "u1", 3, 2 * _HALF, 2 * _HALF]  # from coarse to fine
 
 
 OBSTACLE, LATTICE = dtype_of(Obstacle), dtype_of(Lattice)
@@ -65,8 +68,9 @@ class _Look(IntEnum):
     TOO_NEAR = 1
     HIDDEN = 2
     HIT = 3
-    REPLACED = 4  # a fresher return stands for it
-    SEEN_THROUGH = 5
+    GRAZED = 4  # hit, but at an edge, where the return may lie behind it
+    REPLACED = 5  # a fresher return stands for it
+    SEEN_THROUGH = 6
 
 
 @inline_kernel
@@ -84,20 +88,20 @@ def is_settled(obstacle: Obstacle) -> bool:
 @kernel
 def place_lattice(lattice: Lattice, x: float, y: float, cos: float, sin: float) -> None:
     lattice.x, lattice.y, lattice.cos, lattice.sin = (x + 0.013) % _SPACING, (y + 0.013) % _SPACING, cos, sin
-    for level in range(2):
+    for level in range(3):
         for row in range(2 * _HALF):
             for column in range(2 * _HALF):
                 lattice.taken[level, row, column] = 0
 
 
 @inline_kernel
-def _claim(lattice: Lattice, x: float, y: float) -> bool:
+def _claim(lattice: Lattice, x: float, y: float, edge: bool) -> bool:
     """Take the cell under a nearby point of the base frame; false when another point has it."""
-    fine = x * x + y * y < _FINE_WITHIN**2
-    scale, (dx, dy) = 1 / _FINE_SPACING if fine else 1 / _SPACING, rotate(x, y, lattice.cos, lattice.sin)
+    level = (2 if edge else 1) if x * x + y * y < _FINE_WITHIN**2 else 0
+    scale, (dx, dy) = (1 << level) / _SPACING, rotate(x, y, lattice.cos, lattice.sin)
     row, column = int((lattice.x + dx) * scale + _HALF), int((lattice.y + dy) * scale + _HALF)
-    free = not lattice.taken[int(fine), row, column]
-    lattice.taken[int(fine), row, column] = 1
+    free = not lattice.taken[level, row, column]
+    lattice.taken[level, row, column] = 1
     return free
 
 
@@ -110,15 +114,25 @@ def _passes_at_its_height(sweep: Sweep, beam: int, distance: float, level: float
 
 
 @inline_kernel
+def _faces_a_surface(sweep: Sweep, beams: Beams, beam: int) -> bool:
+    """Otherwise its return stands for no other point: the tip of a wall that is seen edge-on lies between two beams,
+    and what they hit is behind it."""
+    before, own, after = beams.clear[max(beam - 1, 0)], beams.clear[beam], beams.clear[min(beam + 1, sweep.count - 1)]
+    spread = max(before, own, after) - min(before, own, after)
+    return 0 < beam < sweep.count - 1 and spread < max(_NOISE_SPREAD, _SLOPE_SPREAD * own * sweep.angle_step)
+
+
+@inline_kernel
 def _look(sweep: Sweep, beams: Beams, obstacle: Obstacle, x: float, y: float, fringe: float) -> tuple[int, int]:
     """What a sweep says of a point, which lies at (x, y) in the base frame, and by which beam."""
     beam, distance = beam_towards(sweep, x, y), length(x - sweep.origin_x, y - sweep.origin_y)
     if beam < 0:
         return _Look.BLIND.value, beam
     before, after = max(beam - 1, 0), min(beam + 1, sweep.count - 1)
+    facing = _faces_a_surface(sweep, beams, beam)
     for near in (beam, before, after):
         if abs(sweep.ranges[near] - distance) < _SAME_PLACE and not (beams.label[near] | obstacle.label) & MOVING:
-            return _Look.HIT.value, near
+            return _Look.HIT.value if facing else _Look.GRAZED.value, near
     if sweep.layered:
         dark = math.isnan(sweep.ranges[beam])
     else:
@@ -131,11 +145,9 @@ def _look(sweep: Sweep, beams: Beams, obstacle: Obstacle, x: float, y: float, fr
     ):
         return _Look.BLIND.value, beam
     nearest = min(beams.clear[before], clear, beams.clear[after])
-    if nearest > distance + _EDGE:
+    if nearest > distance + (_BEYOND if facing and not obstacle.edge else _SLACK):
         return _Look.SEEN_THROUGH.value, beam
-    # The end of a wall that is seen edge-on lies between two beams, and what they hit is well behind it.
-    smooth = max(beams.clear[before], clear, beams.clear[after]) - nearest < _EDGE
-    if smooth and clear > distance + (-_SLACK if distance < _REFRESH_WITHIN else _SLACK):
+    if facing and not obstacle.edge and clear > distance + (-_SLACK if distance < _REFRESH_WITHIN else _SLACK):
         return _Look.REPLACED.value, beam
     return _Look.HIDDEN.value, beam
 
@@ -205,8 +217,8 @@ def revise_obstacles(
                 watched |= look != _Look.BLIND and look != _Look.TOO_NEAR
                 replaced |= look == _Look.REPLACED and not sweep.repeated
                 through |= look == _Look.SEEN_THROUGH and not sweep.repeated
-                if look == _Look.HIT:
-                    hit = True
+                if look == _Look.HIT or look == _Look.GRAZED:
+                    hit, obstacle.edge = True, look == _Look.GRAZED
                     if not sweep.repeated:
                         x, y = _confirm(obstacle, sweep, beams[lidar], beam, x, y)
                         obstacle.doubt -= 0.0 if obstacle.doubt <= 0 or _is_beside_a_mover(movers, x, y) else dt
@@ -221,7 +233,7 @@ def revise_obstacles(
                 kept = obstacle.grace > 0 and (distance < _REFRESH_WITHIN or obstacle.label & LONE != 0)
             kept = kept and (hit or not replaced) and not obstacle.label & MOVING
             if kept and not obstacle.label & LONE and length(x, y) < NOTICE_WITHIN:
-                kept = _claim(lattice, x, y) or not watched
+                kept = _claim(lattice, x, y, obstacle.edge) or not watched
             dx, dy = rotate(x, y, cos, sin)
             obstacle.x, obstacle.y, obstacle.unwatched = base.x + dx, base.y + dy, not watched
         if kept:
@@ -246,8 +258,8 @@ def _confirm(obstacle: Obstacle, sweep: Sweep, beams: Beams, beam: int, x: float
     beams.label[beam] &= ~LONE  # hit twice
     obstacle.label, obstacle.stale = beams.label[beam], False
     obstacle.grace = 0.0 if obstacle.label else min(obstacle.grace + _GRACE_A_HIT, _MOST_GRACE)
-    hit_x, hit_y = hit_point(sweep, beam)
-    return x + _SMOOTHING * (hit_x - x), y + _SMOOTHING * (hit_y - y)
+    (hit_x, hit_y), share = hit_point(sweep, beam), 0.0 if obstacle.edge else _SMOOTHING
+    return x + share * (hit_x - x), y + share * (hit_y - y)
 
 
 @kernel
@@ -273,10 +285,11 @@ def add_returns(
             blind_x = sweep.origin_x + sweep.range_min * sweep.cos[beam]
             if gap_to_footprint(footprint, blind_x, sweep.origin_y + sweep.range_min * sweep.sin[beam]) <= 0:
                 continue
-        if length(x, y) < NOTICE_WITHIN and (label & (LONE | MOVING) or _claim(lattice, x, y)):
+        edge = not _faces_a_surface(sweep, beams, beam)
+        if length(x, y) < NOTICE_WITHIN and (label & (LONE | MOVING) or _claim(lattice, x, y, edge)):
             obstacle, suspect = obstacles[count], label != 0 or _is_beside_a_mover(movers, x, y)
             obstacle.label, obstacle.level, obstacle.unwatched, obstacle.stale = label, sweep.level[beam], False, False
-            obstacle.grace = _GRACE_A_HIT if label & LONE else 0.0  # time for a second hit
+            obstacle.edge, obstacle.grace = edge, _GRACE_A_HIT if label & LONE else 0.0  # time for a second hit
             doubted = suspect or distance > _REFRESH_WITHIN
             obstacle.doubt = _STANDING_DOUBT if label & STANDING else _DOUBT if doubted else 0.0
             dx, dy = rotate(x, y, cos, sin)

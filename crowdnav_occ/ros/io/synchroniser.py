@@ -42,12 +42,13 @@ class Synchroniser:
 
     def fault(self) -> str | None:
         now = self._sensors.clock.now()
+        faults = []  # both, since one node may be slow while another has died
         if fault := self._latent.fault(now) or self._chances.fault(now):
-            return f"{fault} (from the occupancy node)"
+            faults.append(f"{fault} (from the occupancy node)")
         if fault := self._forecasts.fault(now):
             source = "the detector, tracker" if self._config.external_detections else "the tracker"
-            return f"{fault} (from {source} and predictor nodes)"
-        return None
+            faults.append(f"{fault} (from {source} and predictor nodes)")
+        return "; ".join(faults) or None
 
     def reset(self) -> None:
         for source in self.inputs:
