@@ -1,10 +1,19 @@
 """Calling a loaded model on NumPy arrays."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
+
+
+def frozen(network: torch.nn.Module, *methods: str) -> Any:
+    """Compiled, with its weights as constants: for one robot, most of a call is overhead. `methods` are kept too."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*torch.jit.*")
+        return torch.jit.freeze(torch.jit.script(network.eval()), list(methods))
 
 
 @contextmanager
@@ -20,10 +29,16 @@ def inference() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def infer(method: Callable[..., torch.Tensor], *inputs: np.ndarray, chunk: int) -> np.ndarray:
-    """Apply `method` to `chunk` rows at a time, which keeps its intermediate results in the processor's cache."""
+def infer(method: Callable[..., Any], *inputs: np.ndarray, chunk: int) -> Any:
+    """Apply `method` to `chunk` rows at a time, which keeps its intermediate results in the processor's cache.
+
+    Gives an array for each tensor that it returns.
+    """
     with inference():
         if len(inputs[0]) <= chunk:
-            return method(*map(torch.from_numpy, inputs)).numpy()
-        pieces = [torch.from_numpy(array).split(chunk) for array in inputs]
-        return torch.cat([method(*piece) for piece in zip(*pieces, strict=True)]).numpy()
+            result = method(*map(torch.from_numpy, inputs))
+        else:
+            pieces = [torch.from_numpy(array).split(chunk) for array in inputs]
+            parts = [method(*piece) for piece in zip(*pieces, strict=True)]
+            result = tuple(map(torch.cat, zip(*parts, strict=True))) if type(parts[0]) is tuple else torch.cat(parts)
+    return [tensor.numpy() for tensor in result] if type(result) is tuple else result.numpy()

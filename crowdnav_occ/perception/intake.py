@@ -141,8 +141,10 @@ def _checked_mount(mount: Mount) -> Mount:
 
 
 def _is_same_place(one: Mount, other: Mount) -> bool:
+    if one == other or math.dist(one[:3], other[:3]) >= _SAME_MOUNT:
+        return one == other
     turns = (abs(math.remainder(a - b, math.tau)) for a, b in zip(one[3:], other[3:], strict=True))
-    return max(math.dist(one[:3], other[:3]), *turns) < _SAME_MOUNT
+    return max(turns) < _SAME_MOUNT
 
 
 def _check_motion(readings: list[Reading], odometry: Odometry | None) -> None:

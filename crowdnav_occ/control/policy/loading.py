@@ -1,6 +1,5 @@
 """Opens a policy file of any format as today's network."""
 
-import warnings
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import torch
 from crowdnav_occ.control.policy.network import INPUT_SIZES, Policy, PolicyDesign
 from crowdnav_occ.control.policy.old_formats import Weights, upgrade_policy
 from crowdnav_occ.errors import InputError
+from crowdnav_occ.inference import frozen
 from crowdnav_occ.model_file import load_model, model_path
 from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
@@ -41,8 +41,6 @@ def open_policy(model: Path | None, encoder: str) -> tuple[Policy, dict[str, Any
 
 
 def load_policy(model: Path | None, encoder: str) -> tuple[Any, dict[str, Any]]:
-    """As `open_policy`, to drive with: call its `act`, which compiling makes twice as fast for one robot."""
+    """As `open_policy`, to drive with: call its `act`."""
     policy, header = open_policy(model, encoder)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*torch.jit.*")
-        return torch.jit.freeze(torch.jit.script(policy.eval()), ["act"]), header
+    return frozen(policy, "act"), header

@@ -55,15 +55,15 @@ class MotionBranch(nn.Module):
 
     def forward(self, robot: Tensor, people: Tensor) -> tuple[Tensor, Tensor]:
         """The summary (n, width) and its attention weights (n, people), which are 0 on padding."""
-        present = people[:, None, :, 0]
-        mask = (present - 1) * 1e4
+        present = people.narrow(2, 0, 1).transpose(1, 2)
+        mask = (present - 1).mul_(1e4)
         rows = self.embed(people.flatten(0, 1))  # flat, so that the ReLUs can work in place
-        embedded = rows.view(len(people), -1, rows.shape[1])
+        embedded = rows.view(-1, people.shape[1], rows.shape[1])
         mutual = torch.baddbmm(mask, self.person_query(embedded), embedded.transpose(1, 2), alpha=self.scale)
         context = (rows + self.context(_softmax(mutual).bmm(embedded).view_as(rows)).relu_()).view_as(embedded)
-        relevance = (self.robot_query(robot)[:, None] * context).sum(2) * self.scale + mask[:, 0]
-        weights = _softmax(relevance) * present[:, 0]
-        return (weights[:, :, None] * context).sum(1), weights
+        query = self.robot_query(robot).unsqueeze(1)
+        weights = _softmax(torch.baddbmm(mask, query, context.transpose(1, 2), alpha=self.scale)) * present
+        return weights.bmm(context).squeeze(1), weights.squeeze(1)
 
 
 class Reencoder(nn.Module):
@@ -84,7 +84,9 @@ def _dense(inputs: int, outputs: int) -> tuple[nn.Module, nn.Module]:
 
 
 def _softmax(scores: Tensor) -> Tensor:
-    """Over the last axis. On the CPU, torch's own is slow for an axis this short."""
+    """Over the last axis. On the CPU, torch's own is slow for many rows this short."""
+    if len(scores) == 1:
+        return scores.softmax(-1)
     weights = (scores - scores.detach().amax(-1, keepdim=True)).clamp_min(-30.0).exp()
     return weights / weights.sum(-1, keepdim=True)
 
@@ -145,7 +147,7 @@ class Policy(nn.Module):
         if self.uses_outlook:
             # Two means over the manoeuvres: one weighted by the prior's liking for each, and a plain one.
             liking = self.prior.expand(len(outlook), 1, -1).bmm(outlook).softmax(2)
-            summary = torch.cat([liking.bmm(outlook.transpose(1, 2))[:, 0], outlook.mean(2)], 1)
+            summary = torch.cat([liking.bmm(outlook.transpose(1, 2)).squeeze(1), outlook.mean(2)], 1)
         else:
             summary = outlook.new_zeros(len(outlook), 2 * outlook.shape[1])
         occupancy = self.occupancy(latent) if self.uses_occupancy else torch.zeros_like(latent)
@@ -164,9 +166,9 @@ class Policy(nn.Module):
         if not self.uses_outlook:
             return logits + 4 * weights[:, : len(self.basis)] @ self.basis.to(weights.device), bias
         # As batched products, these take a third of the time that broadcasting does.
-        units = torch.baddbmm(bias[:, :, None], self.scorer.weight.expand(len(outlook), -1, -1), outlook).relu_()
-        linear = torch.baddbmm(logits[:, None], (self.prior + 4 * weights)[:, None], outlook)
-        return torch.baddbmm(linear, 2 * gain[:, None], units)[:, 0], units
+        units = torch.baddbmm(bias.unsqueeze(2), self.scorer.weight.expand(len(outlook), -1, -1), outlook).relu_()
+        linear = torch.baddbmm(logits.unsqueeze(1), self.prior.add(weights, alpha=4).unsqueeze(1), outlook)
+        return torch.baddbmm(linear, gain.unsqueeze(1), units, alpha=2).squeeze(1), units
 
     def decide(self, fused: Tensor, hidden: Tensor, outlook: Tensor) -> tuple[Tensor, Tensor]:
         """The logits, and the value: with f = softmax(logits / 2),

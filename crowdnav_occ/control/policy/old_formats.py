@@ -34,15 +34,19 @@ def _renamed(version: int, design: dict[str, Any], weights: Weights) -> tuple[Po
 def upgrade_policy(version: int, design: dict[str, Any], weights: Weights) -> tuple[PolicyDesign, Weights]:
     """A design and weights that today's `Policy` takes whole. The inputs that came later get no weight."""
     complete, weights, blank = _renamed(version, design, weights)
-    for name, *gap in _gaps(weights, blank):
+    return complete, _filled_in(weights, blank)
+
+
+def _filled_in(stored: Weights, blank: Policy) -> Weights:
+    weights = blank.critic_head.state_dict(prefix="critic_head.") | stored  # a new head is silent
+    for name, *gap in _gaps(stored, blank):
         weights[name] = _with_zeros(weights[name], *gap)
-    return complete, blank.critic_head.state_dict(prefix="critic_head.") | weights  # a new head is silent
+    return weights
 
 
 def upgrade_checkpoint(state: dict[str, Any]) -> dict[str, Any]:
-    stored = state["format_version"], state["design"], state["policy"]
-    (design, weights), (_, as_stored, blank) = upgrade_policy(*stored), _renamed(*stored)
-    config, moments = state["config"], state["optimiser"]
+    design, as_stored, blank = _renamed(state["format_version"], state["design"], state["policy"])
+    weights, config, moments = _filled_in(as_stored, blank), state["config"], state["optimiser"]
     if state["format_version"] == 1:
         config, moments = {"judges": design.judges} | config, moments["state"]
     learned = [name for name, weight in blank.named_parameters() if weight.requires_grad]

@@ -4,15 +4,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from crowdnav_occ.control.local_planner import LocalPlanner
 from crowdnav_occ.control.policy.features import PEOPLE
 from crowdnav_occ.control.policy.loading import load_policy
 from crowdnav_occ.control.policy.manoeuvres import COUNT
 from crowdnav_occ.control.policy.trained_range import TrainedRange
-from crowdnav_occ.inference import inference
+from crowdnav_occ.inference import infer
 from crowdnav_occ.perception.mapping.forecast import Occupancy
+
+_CHUNK = 128
 
 
 class PolicyScorer:
@@ -32,9 +33,8 @@ class PolicyScorer:
     def score(self, planner: LocalPlanner, occupancy: Occupancy) -> np.ndarray:
         due = planner.states["due"]
         if due.any():
-            inputs = map(torch.from_numpy, (*planner.observe(occupancy.hidden), occupancy.latents, self.hidden))
-            with inference():
-                logits, hidden, attention = self.network.act(*inputs)
-            for kept, new in ((self.scores, logits), (self.hidden, hidden), (self.attention, attention)):
-                np.copyto(kept, new.numpy(), where=due[:, None])
+            inputs = *planner.observe(occupancy.hidden), occupancy.latents, self.hidden
+            outputs = infer(self.network.act, *inputs, chunk=_CHUNK)
+            for kept, new in zip((self.scores, self.hidden, self.attention), outputs, strict=True):
+                np.copyto(kept, new, where=due[:, None])
         return self.scores

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
-from crowdnav_occ.inference import infer, inference
+from crowdnav_occ.inference import frozen, infer
 from crowdnav_occ.model_file import load_model, require, save_model
 from crowdnav_occ.perception.mapping.forecast import (
     FORECAST_CELLS,
@@ -45,6 +44,7 @@ class OccupancyEncoder:
         self.memory = (GridMemory if self.forecasts_people else GridHistory)(robots, self.cells, self.resolution)
         weights = b"".join(weight.numpy().tobytes() for weight in self.network.encoder.parameters())
         self.fingerprint = hashlib.sha256(weights + str(self.resolution).encode()).hexdigest()[:16]
+        self._forward = frozen(self.network).forward
         depth = len(LAYERS) if self.forecasts_people else FRAMES
         self.encode(np.zeros((1, self.cells**2, depth), np.uint8))  # the first call is slow
 
@@ -55,20 +55,11 @@ class OccupancyEncoder:
     def encode(self, layers: np.ndarray) -> Occupancy:
         """From what `memory.update` gives."""
         if not self.forecasts_people:
-            latents = np.ascontiguousarray(infer(self.network.forward, layers, chunk=_CHUNK))
+            latents = np.ascontiguousarray(infer(self._forward, layers, chunk=_CHUNK))
             return Occupancy.zeros(len(layers))._replace(latents=latents)
-        encoded = Occupancy(
-            *(np.empty((len(layers), *shape), np.float32) for shape in ((LATENT_SIZE,), FORECAST_SHAPE, FORECAST_SHAPE))
-        )
-        with inference():
-            for start in range(0, len(layers), _CHUNK):  # a few at a time stay in the processor's cache
-                rows = slice(start, start + _CHUNK)
-                latents, chances = self.network.forward(torch.from_numpy(layers[rows]))
-                encoded.latents[rows] = latents.numpy()
-                encoded.anyone[rows], encoded.hidden[rows] = (
-                    chances.numpy().reshape(-1, 2, *FORECAST_SHAPE).swapaxes(0, 1)
-                )
-        return encoded
+        latents, chances = infer(self._forward, layers, chunk=_CHUNK)
+        anyone, hidden = chances.reshape(-1, 2, *FORECAST_SHAPE).swapaxes(0, 1).copy()
+        return Occupancy(np.ascontiguousarray(latents), anyone, hidden)
 
     def decode(self, latents: np.ndarray) -> np.ndarray:
         """The complete grids that latents stand for: float32[n, cells, cells] chances of being occupied."""

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from crowdnav_occ.geometry import rotate
-from crowdnav_occ.inference import infer
+from crowdnav_occ.inference import frozen, infer
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.model_file import load_model, save_model
 from crowdnav_occ.perception.prediction.inputs import (
@@ -75,15 +75,16 @@ class Predictor:
     """Tracks in, forecasts out. It keeps its own history by track id, so any tracker will do."""
 
     def __init__(self, robots: int = 1, model: Path | None = None) -> None:
-        self._network, _ = load_model("predictor", model, **_REQUIRED)
+        self._forward = frozen(load_model("predictor", model, **_REQUIRED)[0]).forward
         self._history = TrackHistory(robots)
         self._forecasts = np.zeros((robots, MAX_TRACKS), FORECAST)
         blank = np.zeros((1, OWN_SIZE), np.float32), np.zeros((1, NEIGHBOURS, PAIR_SIZE), np.float32)
-        infer(self._network.forward, *blank, chunk=_CHUNK)  # the first call is slow
+        self._no_outputs = infer(self._forward, *blank, chunk=_CHUNK)[:0]  # the first call is slow
 
     def update(self, stamps: np.ndarray, tracks: np.ndarray) -> np.ndarray:
         """float64[robots] and TRACK[robots, MAX_TRACKS] to a reused FORECAST[robots, MAX_TRACKS], row for row."""
-        outputs = infer(self._network.forward, *self._history.update(stamps, tracks), chunk=_CHUNK)
+        inputs = self._history.update(stamps, tracks)
+        outputs = infer(self._forward, *inputs, chunk=_CHUNK) if len(inputs.own) else self._no_outputs
         _write_forecasts(tracks, outputs, self._forecasts)
         return self._forecasts
 
