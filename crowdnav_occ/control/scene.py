@@ -22,7 +22,7 @@ CLUTTER, STILL, MOVER = 1, 2, 4  # kinds of track, as bits
 _SURELY_CLUTTER = 0.05  # the probability of being a person
 _ONE_SECOND = 4  # steps of a forecast
 _BERTH = 0.3  # m; a waiting robot dodges anyone who is predicted to come this close
-_COMPANY_GAP, _FEW = 1.5, 2  # m and people
+_COMPANY_GAP, _FEW = 1.5, 3  # m and people
 _PAIRS, _TALKING_DISTANCE = 8, 2.1  # m between centres, at most
 _BODY_SLACK = 0.3  # m beyond a track's radius that its returns and their padding may reach
 
@@ -112,7 +112,7 @@ def gather_tracks(
             slot -= 1
         if slot < NEAREST:
             gaps[slot], scene.track_row[slot] = gap, row
-    scene.tracks = count
+    scene.tracks, state.crowded = count, scene.company > _FEW
     for slot in range(count):
         _follow_forecast(scene, slot, base, cos, sin, forecasts[scene.track_row[slot]], limits.command_delay)
     _find_pairs(scene, count if state.manner.considerate else 0)
@@ -133,12 +133,6 @@ def _find_pairs(scene: Scene, tracks: int) -> None:
             if stands and length(x2 - x1, y2 - y1) < _TALKING_DISTANCE and scene.pairs < _PAIRS:
                 scene.pair[scene.pairs] = x1, y1, x2, y2
                 scene.pairs += 1
-
-
-@kernel
-def is_crowded(scene: Scene) -> bool:
-    """One or two people will get past a slow robot. In a crowd, that cannot be counted on."""
-    return scene.company > _FEW
 
 
 @kernel

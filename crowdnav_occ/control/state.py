@@ -21,6 +21,7 @@ class RobotState(Record):
     field_of_view: float  # rad, of all its lidars
     blind: bool  # none of them has ever returned anything
     squeezing: bool  # the route passes close by something that has a person's shape and has never moved
+    crowded: bool  # a few people will get past a slow robot, but of this many that cannot be counted on
     started: bool
     stamp: float
     heading: float  # of the base frame in the odometry frame

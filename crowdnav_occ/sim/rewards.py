@@ -8,7 +8,7 @@ import numpy as np
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.plugins import Plugin, checked_answer, for_episode, load_plugin
 from crowdnav_occ.sim.conduct import BRUSH_GAP, BRUSH_SPEED
-from crowdnav_occ.sim.state import CROWD_PERIOD, INTRUSION_DISTANCE, INTRUSION_STEPS, Outcome
+from crowdnav_occ.sim.state import CROWD_PERIOD, INTRUSION_DISTANCE, INTRUSION_STEPS, CrowdModel, Outcome
 from crowdnav_occ.sim.world import World
 
 _WALKED_INTO, _AT_FAULT = -10.0, -12.0
@@ -20,9 +20,10 @@ _GUARDED = 0.5  # for each second
 _CHANGE = 0.03
 
 # What a considerate robot pays. For each second:
-_TIME, _BRUSHING, _LOOMING, _IN_THE_WAY = 0.14, 6.0, 0.1, 2.0
+_TIME, _BRUSHING, _LOOMING, _IN_THE_WAY = 0.14, 6.0, 0.1, 4.0
 _WRONG_SIDE, _CUTTING_THROUGH, _HOLDING_UP, _SLOWED = 0.5, 2.5, 0.3, 0.25
-_TURNING, _RETREATING, _IMPOSING = 0.1, 1.0, 0.1  # for each rad, and each m
+_TURNING, _RETREATING, _IMPOSING = 0.1, 0.8, 0.1  # for each rad, and each m
+_AMONG_THE_HEEDLESS = 0.25  # of the price of retreating, since there it may be the only way out
 
 
 class Step(NamedTuple):
@@ -59,7 +60,8 @@ def _ill_manners(step: Step) -> np.ndarray:
     rate += _WRONG_SIDE * (conduct["keeping_left"] * (keep > 0) + conduct["keeping_right"] * (keep < 0))
     rate += _CUTTING_THROUGH * _within(conduct["party_gap"], 0.6) + _SLOWED * step.slowed
     rate += _HOLDING_UP * conduct["holding_up"] + _IMPOSING * conduct["imposing"]
-    return rate + _TURNING * np.abs(step.world.bases["wz"]) + _RETREATING * (-step.progress / step.period).clip(0)
+    retreating = _RETREATING * np.where(step.world.episodes["model"] == CrowdModel.ATTENTIVE, 1.0, _AMONG_THE_HEEDLESS)
+    return rate + _TURNING * np.abs(step.world.bases["wz"]) + retreating * (-step.progress / step.period).clip(0)
 
 
 def lost_time(step: Step) -> np.ndarray:

@@ -122,7 +122,7 @@ def _choose_activity(
     activity = _activity(goal, state, seen.maps[row])
     under_way = activity == Activity.DRIVING
     if settings.routing:
-        about = state, target, goal, activity, scene
+        about = state, target, goal, activity, scene.company
         activity = check_progress(progress, route, obstacles, base, *about, settings.patience)
     under_way = under_way and activity != Activity.STUCK and not has_no_way(progress)
     if under_way and settings.manoeuvring:

@@ -7,7 +7,6 @@ import numpy as np
 
 from crowdnav_occ.control.planning.goal import Goal, GoalState
 from crowdnav_occ.control.planning.route import Route, add_barrier, length_of, look_again, start_afresh
-from crowdnav_occ.control.scene import Scene, is_crowded
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.control.status import Activity
 from crowdnav_occ.geometry import clamp, length
@@ -108,12 +107,12 @@ def check_progress(
     target: Goal,
     goal: GoalState,
     activity: int,
-    scene: Scene,
+    company: int,
     patience: tuple[float, float],
 ) -> int:
     """The `Activity`, given what it would be if all were well. `patience` is for a taken goal, and a blocked way."""
     _measure(progress, route, target, goal, base, state.period)
-    progress.alone_for = 0.0 if scene.company else progress.alone_for + state.period
+    progress.alone_for = 0.0 if company else progress.alone_for + state.period
     progress.waited = progress.waited + state.period if activity == Activity.WAITING else 0.0
     if activity != Activity.DRIVING and activity != Activity.TURNING:
         progress.best, progress.idle, progress.retraced = progress.to_go, 0.0, 0.0
@@ -132,10 +131,9 @@ def check_progress(
         return Activity.BLOCKED.value
 
     # The policy could back away for ever from somebody who is only waiting to pass.
-    giving_way = scene.company > 0 and not is_crowded(scene)
-    if progress.yielding == 0 and progress.to_go > progress.best + _LOST_GROUND and giving_way:
+    if progress.yielding == 0 and progress.to_go > progress.best + _LOST_GROUND and company and not state.crowded:
         progress.yielding, progress.best = _YIELD_FOR, progress.to_go
-    progress.yielding = 0.0 if is_crowded(scene) else max(progress.yielding - state.period, 0.0)
+    progress.yielding = 0.0 if state.crowded else max(progress.yielding - state.period, 0.0)
     idle = progress.idle - math.pi / state.limits.max_turn_rate
     shuttling = progress.retraced > _SPARE_TRAIL + 2 * _CRUMB_SPACING * progress.crumbs
     if (

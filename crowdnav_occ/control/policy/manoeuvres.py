@@ -50,6 +50,7 @@ MANOEUVRES = _SETS[0]  # an agile robot's
 COUNT = len(MANOEUVRES)
 STRAIGHT_ON = int(np.argmax(MANOEUVRES["share"] * MANOEUVRES["cos"]))  # in both styles
 
+_ASIDE, _GIVING_WAY = math.cos(math.radians(70)), min(filter(None, _CONSIDERATE))
 _ARRIVAL = 0.2  # m
 _BLEND_WITHIN = 0.42, 0.35  # top speeds between two manoeuvres' velocities, in each style
 _f = np.float32
@@ -86,11 +87,15 @@ PATHS = dtype_of(Paths)
 
 @finite_kernel
 def manoeuvre(state: RobotState, k: int) -> tuple[float, float, float]:
-    """The fields of an `Intent`. However fast a considerate robot is, its slow manoeuvres stay at a passing speed."""
+    """The fields of an `Intent`. However fast a considerate robot is, its slow manoeuvres stay at a passing speed.
+
+    Unless it is in a crowd, it leaves its way only at the slowest, so that it gives way and does not flee.
+    """
     intent = _SETS[int(state.manner.scored_so), k]
     top = max(state.limits.max_speed, 1.0) if state.manner.scored_so else 1.0
-    faster = max(intent.share - PASSING_SPEED, 0.0) * (top - 1) / (1 - PASSING_SPEED)
-    return intent.cos, intent.sin, (intent.share + faster) / top
+    share = _GIVING_WAY if state.manner.scored_so and intent.cos < _ASIDE and not state.crowded else intent.share
+    faster = max(share - PASSING_SPEED, 0.0) * (top - 1) / (1 - PASSING_SPEED)
+    return intent.cos, intent.sin, (share + faster) / top
 
 
 @finite_kernel

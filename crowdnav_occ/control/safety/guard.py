@@ -20,7 +20,7 @@ from crowdnav_occ.control.safety.obstacles import PROBE, first_contact, gains_ro
 from crowdnav_occ.control.safety.passing import speed_past_people
 from crowdnav_occ.control.safety.people import SIGMAS, driven_into, gap_to_people, neared
 from crowdnav_occ.control.safety.unseen import OUTLINE, Outline, sample_outline, sight_along, sight_from
-from crowdnav_occ.control.scene import CLUTTER, MOVER, STILL, Scene, is_crowded
+from crowdnav_occ.control.scene import CLUTTER, MOVER, STILL, Scene
 from crowdnav_occ.control.state import CommandHistory, RobotState
 from crowdnav_occ.control.status import Objection
 from crowdnav_occ.geometry import Velocity, length, rotate
@@ -147,7 +147,7 @@ def _slow_for_people(case: _Case, command: Velocity, otherwise: Finding) -> tupl
         cap, x, y = speed_past_people(scene, state, command)
         if speed_of(command) > cap:
             slowed = _slowed(case, command, cap / speed_of(command), case.on_rails)
-            slowed_gap = gap_to_people(scene, state, slowed, case.rollout) if is_crowded(scene) else np.inf
+            slowed_gap = gap_to_people(scene, state, slowed, case.rollout) if state.crowded else np.inf
             if not slowed_gap < _ESCAPE_GAP < gap_to_people(scene, state, command, case.rollout):
                 return slowed, (Objection.PASSING.value, x, y)
     return command, otherwise

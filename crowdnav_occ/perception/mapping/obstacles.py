@@ -57,6 +57,7 @@ class Lattice(Record):
     y: float
     cos: float
     sin: float
+    mark: Annotated[int, "u1"]  # of the cells taken this time, which saves clearing them each time
     taken: Annotated[np.ndarray, "u1", 3, 2 * _HALF, 2 * _HALF]  # from coarse to fine
 
 
@@ -88,10 +89,9 @@ def is_settled(obstacle: Obstacle) -> bool:
 @kernel
 def place_lattice(lattice: Lattice, x: float, y: float, cos: float, sin: float) -> None:
     lattice.x, lattice.y, lattice.cos, lattice.sin = (x + 0.013) % _SPACING, (y + 0.013) % _SPACING, cos, sin
-    for level in range(3):
-        for row in range(2 * _HALF):
-            for column in range(2 * _HALF):
-                lattice.taken[level, row, column] = 0
+    lattice.mark = lattice.mark % 255 + 1
+    if lattice.mark == 1:
+        lattice.taken[:] = 0
 
 
 @inline_kernel
@@ -100,8 +100,8 @@ def _claim(lattice: Lattice, x: float, y: float, edge: bool) -> bool:
     level = (2 if edge else 1) if x * x + y * y < _FINE_WITHIN**2 else 0
     scale, (dx, dy) = (1 << level) / _SPACING, rotate(x, y, lattice.cos, lattice.sin)
     row, column = int((lattice.x + dx) * scale + _HALF), int((lattice.y + dy) * scale + _HALF)
-    free = not lattice.taken[level, row, column]
-    lattice.taken[level, row, column] = 1
+    free = lattice.taken[level, row, column] != lattice.mark
+    lattice.taken[level, row, column] = lattice.mark
     return free
 
 
