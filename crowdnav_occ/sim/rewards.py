@@ -20,10 +20,11 @@ _GUARDED = 0.5  # for each second
 _CHANGE = 0.03
 
 # What a considerate robot pays. For each second:
-_TIME, _BRUSHING, _LOOMING, _IN_THE_WAY = 0.14, 6.0, 0.1, 4.0
+_TIME, _BRUSHING, _LOOMING, _IN_THE_WAY = 0.24, 6.0, 0.1, 4.0
 _WRONG_SIDE, _CUTTING_THROUGH, _HOLDING_UP, _SLOWED = 0.5, 2.5, 0.3, 0.25
-_TURNING, _RETREATING, _IMPOSING = 0.1, 0.8, 0.1  # for each rad, and each m
-_AMONG_THE_HEEDLESS = 0.25  # of the price of retreating, since there it may be the only way out
+_TURNING, _RETREATING, _IMPOSING = 0.12, 0.7, 0.1  # for each rad, and each m
+# Among people who may never notice it, waiting and retreating can be the only way through.
+_WARY_TIME, _WARY_RETREATING = 0.11, 0.2
 
 
 class Step(NamedTuple):
@@ -50,6 +51,10 @@ def _within(gap: np.ndarray, space: float) -> np.ndarray:
     return (1 - gap / space).clip(0, 1) ** 2
 
 
+def _is_noticed(step: Step) -> np.ndarray:
+    return step.world.episodes["model"] == CrowdModel.ATTENTIVE
+
+
 def _ill_manners(step: Step) -> np.ndarray:
     """The cost of a second. Somebody who has seen the robot and squeezes past it costs nothing while it goes slowly."""
     conduct, keep = step.world.episodes["conduct"], step.manner["keep"]
@@ -60,7 +65,7 @@ def _ill_manners(step: Step) -> np.ndarray:
     rate += _WRONG_SIDE * (conduct["keeping_left"] * (keep > 0) + conduct["keeping_right"] * (keep < 0))
     rate += _CUTTING_THROUGH * _within(conduct["party_gap"], 0.6) + _SLOWED * step.slowed
     rate += _HOLDING_UP * conduct["holding_up"] + _IMPOSING * conduct["imposing"]
-    retreating = _RETREATING * np.where(step.world.episodes["model"] == CrowdModel.ATTENTIVE, 1.0, _AMONG_THE_HEEDLESS)
+    retreating = np.where(_is_noticed(step), _RETREATING, _WARY_RETREATING)
     return rate + _TURNING * np.abs(step.world.bases["wz"]) + retreating * (-step.progress / step.period).clip(0)
 
 
@@ -68,7 +73,8 @@ def lost_time(step: Step) -> np.ndarray:
     """Zero for driving straight at top speed; costs for delay, needing the guard, dithering and contact; and for
     closeness if the robot is agile, or ill manners if it is considerate."""
     considerate, intrusion = step.manner["scored_so"], _within(step.person_gap, _PERSON_SPACE)
-    price = np.where(considerate, _TIME, _LOST_SECOND[step.holonomic.astype(int)])
+    price = np.where(_is_noticed(step), _TIME, _WARY_TIME)
+    price = np.where(considerate, price, _LOST_SECOND[step.holonomic.astype(int)])
     lost = price * (step.period - step.progress / step.world.limits["max_speed"])
     rate = np.where(considerate, _ill_manners(step), _CROWDING * intrusion + _NEAR_MISS * intrusion**3)
     rate += _GUARDED * step.guarded + _SCRAPING * _within(step.obstacle_gap, _OBSTACLE_SPACE)

@@ -16,8 +16,9 @@ _WALKING_SPEED = 1.4  # m/s
 _HIDES_A_WALK = 1.2  # m; whoever is behind something narrower would have been seen going there, or has been standing
 _SETTING_OFF = 0.35  # s that somebody loses by starting from rest
 _LEAST_SPEED = 0.45  # m/s; at an edge that it nearly touches no speed is low enough, and this one leaves them time
-_GENTLE_SHARE = 0.75  # of the limit; the rest is kept for somebody who comes round the edge towards it
+_GENTLE_SHARE = 0.8  # of the limit; the rest is kept for somebody who comes round the edge towards it
 _NOTICE_WITHIN = 4.0  # m
+_ABREAST = 0.12  # m before an edge, from which the lidar sees well round it
 
 
 @kernel
@@ -64,7 +65,7 @@ def speed_past_edges(
                     continue
                 x, y = hit_point(sweep, beam)
                 ahead, side = rotate(x - state.x, y - state.y, cos, -sin)
-                width = _width(sweep, seen, beam, -outward) if ahead >= 0 else 0.0
+                width = _width(sweep, seen, beam, -outward) if ahead >= _ABREAST else 0.0
                 passing = passing_speed(state, abs(side) - limits.footprint.half_width, width)
                 speed = math.sqrt(passing**2 + 2 * braking * max(ahead - limits.footprint.front, 0.0))
                 if width > _HIDES_A_PERSON and speed < cap[0]:

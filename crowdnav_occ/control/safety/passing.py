@@ -5,7 +5,7 @@ import math
 from crowdnav_occ.control.manner import BERTH, PASSING_SPEED
 from crowdnav_occ.control.motion import speed_of
 from crowdnav_occ.control.safety.people import gap_from_pose, person_at
-from crowdnav_occ.control.scene import CLUTTER, Scene
+from crowdnav_occ.control.scene import Scene
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.geometry import Velocity, length, moved, rotate
 from crowdnav_occ.jit import kernel
@@ -39,7 +39,7 @@ def _intrusion(scene: Scene, state: RobotState, command: Velocity, speed: float,
             reach += _SIDESTEP * length(vx, vy)
             behind = _CATCHING_UP if vx * ahead_x + vy * ahead_y > speed else _BEHIND
             beside = dx * ahead_x + dy * ahead_y > behind * distance
-            if scene.track_kind[slot] != CLUTTER and beside and distance < reach + footprint.circumscribed:
+            if scene.track_person[slot] and beside and distance < reach + footprint.circumscribed:
                 depth = reach - gap_from_pose(footprint, pose, x, y)
                 if depth > deepest:
                     deepest, whose = depth, slot
