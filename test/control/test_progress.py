@@ -7,7 +7,13 @@ import pytest
 from driving import WHEELED, box, configured, drive, fresh_navigator, staged
 
 from crowdnav_occ import Command, KeepOut, Navigator
-from crowdnav_occ.control.status import Status
+from crowdnav_occ.control.planning.goal import GOAL, GOAL_STATE
+from crowdnav_occ.control.planning.progress import PROGRESS, check_progress
+from crowdnav_occ.control.planning.route import ROUTE
+from crowdnav_occ.control.state import ROBOT_STATE
+from crowdnav_occ.control.status import Activity, Status
+from crowdnav_occ.perception.mapping.obstacles import OBSTACLE
+from crowdnav_occ.perception.sensing.sweep import SWEEP
 from crowdnav_occ.sim.scene import Scene, Walker, outline
 from crowdnav_occ.sim.state import Outcome
 
@@ -139,3 +145,18 @@ def test_it_leaves_a_path_by_no_more_than_it_may():
         navigator = Navigator(WHEELED, configured(control={"max_path_deviation": deviation}))
         trip = drive(staged(scene), navigator, path=path)
         assert trip.outcome == outcome and np.abs(np.array(trip.poses)[:, 1]).max() <= deviation + 0.02
+
+
+def test_time_lost_to_people_says_nothing_against_the_place():
+    progress, route, base, state, target, goal = (
+        np.zeros(1, kind)[0] for kind in (PROGRESS, ROUTE, SWEEP, ROBOT_STATE, GOAL, GOAL_STATE)
+    )
+    state["period"], state["limits"]["max_turn_rate"] = 0.1, 2.0
+
+    def barriers_after(seconds, company):
+        for _ in range(10 * seconds):
+            about = state, target, goal, Activity.DRIVING.value, company
+            check_progress(progress, route, np.zeros(0, OBSTACLE), base, *about, (60.0, 60.0))
+        return route["barriers"]
+
+    assert [barriers_after(12, 1), barriers_after(5, 0), barriers_after(2, 0)] == [0, 0, 1]
