@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crowdnav_occ.inference import infer
+from crowdnav_occ.inference.runner import infer
 from crowdnav_occ.perception.prediction.inputs import OWN_LEFTWARD, PAIR_LEFTWARD, STILL_SPEED, Inputs
 from crowdnav_occ.perception.prediction.predictor import MIN_SPREAD, PredictorNetwork
 from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS
@@ -88,7 +88,7 @@ class Score(NamedTuple):
 
 
 def score(network: Any, examples: Examples, period: float) -> Score:
-    outputs = infer(network.forward, examples.own, examples.neighbours, chunk=4096)
+    (outputs,) = infer(network.forward, examples.own, examples.neighbours, chunk=4096)
     miss, sigma = map(
         Tensor.numpy,
         _misses(*map(torch.from_numpy, (outputs, examples.surprise, examples.moving, times_ahead(period)))),

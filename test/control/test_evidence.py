@@ -6,10 +6,10 @@ from random import Random
 
 import numpy as np
 import pytest
-from driving import LIDAR, WHEELED, box, configured, drive, fresh_navigator, staged
+from driving import LIDAR, WHEELED, box, drive, fresh_navigator, staged
 from made_scans import room_cloud
 
-from crowdnav_occ import Cloud, Command, Navigator, NavigatorConfig, Odometry, Robot, Scan
+from crowdnav_occ import Cloud, Command, Navigator, NavigatorConfig, Odometry, Robot
 from crowdnav_occ.control.policy.manoeuvres import MANOEUVRES
 from crowdnav_occ.control.safety.braking import CREEP
 from crowdnav_occ.control.status import Status
@@ -242,26 +242,6 @@ def test_when_a_lidar_dies_it_says_which_and_keeps_out_of_what_only_that_one_cov
     assert np.abs(ahead.commands[15:, 0]).max() <= CREEP + 1e-6
     world.episodes["time_limit"] = 30
     assert drive(world, navigator).outcome == Outcome.SUCCESS
-
-
-def test_torch_keeps_the_threads_of_its_caller_and_the_policy_uses_one():
-    import torch
-
-    navigator, threads, seen = Navigator(WHEELED, configured()), torch.get_num_threads(), []
-    network = navigator.pipeline.planner.scorer.network
-
-    class Spy:
-        def act(self, *inputs):
-            seen.append(torch.get_num_threads())
-            return network.act(*inputs)
-
-    navigator.pipeline.planner.scorer.network = Spy()
-    torch.set_num_threads(3)
-    try:
-        navigator.step(Scan(0.0, np.full(360, 4.0), 0.0, math.tau / 360, 0.05, 8.0), Odometry(0, 0, 0), (2, 0))
-        assert (seen, torch.get_num_threads()) == ([1], 3)
-    finally:
-        torch.set_num_threads(threads)
 
 
 @pytest.mark.parametrize("seed", range(6))

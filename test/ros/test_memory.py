@@ -20,7 +20,7 @@ def drive():
     return [navigator.step(scan, Odometry(0.0, 0.0, 0.0), (2.0, 1.0)).command for scan in scans]
 
 commands, before = drive(), psutil.Process().memory_info().rss
-assert not {"coverage", "scipy.linalg", "torch._decomp.decompositions", "torch.optim.adam"} & set(sys.modules)
+assert not {"coverage", "sympy", "scipy.linalg", "torch._decomp.decompositions", "torch.optim.adam"} & set(sys.modules)
 drop_intermediate_code()
 assert psutil.Process().memory_info().rss < before - 5e6
 assert drive() == commands and commands[-1].vx > 0

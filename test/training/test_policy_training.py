@@ -9,7 +9,7 @@ from driving import drive
 from crowdnav_occ import InputError, Navigator, NavigatorConfig, Robot
 from crowdnav_occ.cli import main
 from crowdnav_occ.control.policy.features import Observation
-from crowdnav_occ.control.policy.loading import load_policy, open_policy, restore_policy
+from crowdnav_occ.control.policy.loading import open_policy, restore_policy
 from crowdnav_occ.control.policy.network import INPUT_SIZES, Policy, PolicyDesign
 from crowdnav_occ.model_file import encoder_of, load_model, model_path, save_model
 from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder, save_occupancy
@@ -74,9 +74,9 @@ def test_a_version_1_policy_gives_what_its_own_code_gives(path):
     people[..., 0].round_()
     rest = torch.rand(5, INPUT_SIZES["latent"]), torch.rand(5, header["design"]["hidden"])
     logits, value, *others = stored(robot[:, : sizes["robot"]], people, outlook[:, : sizes["outlook"]], *rest)
-    driving, learning = load_policy(path, fingerprint)[0], open_policy(path, fingerprint)[0]
-    torch.testing.assert_close(driving.act(robot, people, outlook, *rest), (logits, *others), atol=1e-4, rtol=1e-5)
-    torch.testing.assert_close(learning(robot, people, outlook, *rest)[1], value)
+    policy = open_policy(path, fingerprint)[0]
+    torch.testing.assert_close(policy.act(robot, people, outlook, *rest), (logits, *others), atol=1e-4, rtol=1e-5)
+    torch.testing.assert_close(policy(robot, people, outlook, *rest)[1], value)
 
 
 def test_a_version_1_run_resumes_with_its_own_settings_and_moments(tmp_path):

@@ -9,7 +9,6 @@ import torch
 from crowdnav_occ.control.policy.network import INPUT_SIZES, Policy, PolicyDesign
 from crowdnav_occ.control.policy.old_formats import Weights, upgrade_policy
 from crowdnav_occ.errors import InputError
-from crowdnav_occ.inference import frozen
 from crowdnav_occ.model_file import load_model, model_path
 from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
@@ -22,7 +21,7 @@ def restore_policy(design: PolicyDesign, weights: Weights) -> Policy:
 
 
 def open_policy(model: Path | None, encoder: str) -> tuple[Policy, dict[str, Any]]:
-    """The chosen or else the shipped policy, to train, and its header.
+    """The chosen or else the shipped policy, and its header.
 
     `encoder` is the fingerprint of the occupancy encoder, which must be the one that the policy learned with.
     """
@@ -38,9 +37,3 @@ def open_policy(model: Path | None, encoder: str) -> tuple[Policy, dict[str, Any
     except (KeyError, RuntimeError, InputError):
         raise InputError(f"{source}: its layers are not those of a policy that `train policy` wrote") from None
     return policy, {"styles": ["agile"]} | header | {"design": design.model_dump(), "sizes": INPUT_SIZES}
-
-
-def load_policy(model: Path | None, encoder: str) -> tuple[Any, dict[str, Any]]:
-    """As `open_policy`, to drive with: call its `act`."""
-    policy, header = open_policy(model, encoder)
-    return frozen(policy, "act"), header

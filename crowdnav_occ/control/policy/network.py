@@ -85,7 +85,7 @@ def _dense(inputs: int, outputs: int) -> tuple[nn.Module, nn.Module]:
 
 def _softmax(scores: Tensor) -> Tensor:
     """Over the last axis. On the CPU, torch's own is slow for many rows this short."""
-    if len(scores) == 1:
+    if len(scores) == 1:  # which a tape can record
         return scores.softmax(-1)
     weights = (scores - scores.detach().amax(-1, keepdim=True)).clamp_min(-30.0).exp()
     return weights / weights.sum(-1, keepdim=True)

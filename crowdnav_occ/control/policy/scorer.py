@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from crowdnav_occ.control.local_planner import LocalPlanner
-from crowdnav_occ.control.policy.features import PEOPLE
-from crowdnav_occ.control.policy.loading import load_policy
+from crowdnav_occ.control.policy.features import PEOPLE, Observation
+from crowdnav_occ.control.policy.loading import open_policy
 from crowdnav_occ.control.policy.manoeuvres import COUNT
 from crowdnav_occ.control.policy.trained_range import TrainedRange
-from crowdnav_occ.inference import infer
+from crowdnav_occ.inference.runner import Runner
 from crowdnav_occ.perception.mapping.forecast import Occupancy
 
 _CHUNK = 128
@@ -20,12 +20,14 @@ class PolicyScorer:
     """`encoder` is the fingerprint of the occupancy encoder, which must be the one that the policy learned with."""
 
     def __init__(self, encoder: str, robots: int = 1, model: Path | None = None) -> None:
-        self.network, self.header = load_policy(model, encoder)
+        network, self.header = open_policy(model, encoder)
         self.trained_range = TrainedRange(self.header["robot_range"])
         self.styles = self.header["styles"]
         self.hidden = np.zeros((robots, self.header["design"]["hidden"]), np.float32)
         self.scores = np.zeros((robots, COUNT), np.float32)
         self.attention = np.zeros((robots, PEOPLE), np.float32)
+        blank = *Observation.zeros(1, outlook=network.uses_outlook), Occupancy.zeros(1).latents, self.hidden[:1]
+        self.act = Runner(network.eval().requires_grad_(False).act, blank, _CHUNK)
 
     def reset(self, rows: Any = slice(None)) -> None:
         self.hidden[rows] = 0
@@ -33,8 +35,7 @@ class PolicyScorer:
     def score(self, planner: LocalPlanner, occupancy: Occupancy) -> np.ndarray:
         due = planner.states["due"]
         if due.any():
-            inputs = *planner.observe(occupancy.hidden), occupancy.latents, self.hidden
-            outputs = infer(self.network.act, *inputs, chunk=_CHUNK)
+            outputs = self.act(*planner.observe(occupancy.hidden), occupancy.latents, self.hidden)
             for kept, new in zip((self.scores, self.hidden, self.attention), outputs, strict=True):
                 np.copyto(kept, new, where=due[:, None])
         return self.scores

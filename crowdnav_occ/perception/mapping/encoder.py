@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from crowdnav_occ.inference import frozen, infer
+from crowdnav_occ.inference.runner import Runner, infer
 from crowdnav_occ.model_file import load_model, require, save_model
 from crowdnav_occ.perception.mapping.forecast import (
     FORECAST_CELLS,
@@ -44,9 +44,8 @@ class OccupancyEncoder:
         self.memory = (GridMemory if self.forecasts_people else GridHistory)(robots, self.cells, self.resolution)
         weights = b"".join(weight.numpy().tobytes() for weight in self.network.encoder.parameters())
         self.fingerprint = hashlib.sha256(weights + str(self.resolution).encode()).hexdigest()[:16]
-        self._forward = frozen(self.network).forward
         depth = len(LAYERS) if self.forecasts_people else FRAMES
-        self.encode(np.zeros((1, self.cells**2, depth), np.uint8))  # the first call is slow
+        self.forward = Runner(self.network.forward, [np.zeros((1, self.cells**2, depth), np.uint8)], _CHUNK)
 
     def update(self, sweeps: np.ndarray) -> Occupancy:
         """From SWEEP[robots * lidars]."""
@@ -55,15 +54,14 @@ class OccupancyEncoder:
     def encode(self, layers: np.ndarray) -> Occupancy:
         """From what `memory.update` gives."""
         if not self.forecasts_people:
-            latents = np.ascontiguousarray(infer(self._forward, layers, chunk=_CHUNK))
-            return Occupancy.zeros(len(layers))._replace(latents=latents)
-        latents, chances = infer(self._forward, layers, chunk=_CHUNK)
+            return Occupancy.zeros(len(layers))._replace(latents=self.forward(layers)[0])
+        latents, chances = self.forward(layers)
         anyone, hidden = chances.reshape(-1, 2, *FORECAST_SHAPE).swapaxes(0, 1).copy()
-        return Occupancy(np.ascontiguousarray(latents), anyone, hidden)
+        return Occupancy(latents, anyone, hidden)
 
     def decode(self, latents: np.ndarray) -> np.ndarray:
         """The complete grids that latents stand for: float32[n, cells, cells] chances of being occupied."""
-        return as_squares(infer(self.network.decode, np.array(latents, np.float32, ndmin=2), chunk=_CHUNK))
+        return as_squares(infer(self.network.decode, np.array(latents, np.float32, ndmin=2), chunk=_CHUNK)[0])
 
     @property
     def grids(self) -> np.ndarray:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from crowdnav_occ.geometry import rotate
-from crowdnav_occ.inference import frozen, infer
+from crowdnav_occ.inference.runner import Runner
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.model_file import load_model, save_model
 from crowdnav_occ.perception.prediction.inputs import (
@@ -26,7 +26,7 @@ AHEAD, LEFT, SPREAD = range(3)  # the network's outputs for each future step, al
 MIN_SPREAD = 0.01
 _PLAIN_SPREAD = 0.2  # about that of constant velocity
 _REQUIRED = {"time_step": SAMPLE_PERIOD, "future_steps": FUTURE_STEPS, "inputs": [OWN_SIZE, NEIGHBOURS, PAIR_SIZE]}
-_CHUNK = 1024
+_CHUNK, _TAPED = 1024, 24  # tracks
 
 
 class PredictorNetwork(nn.Module):
@@ -75,16 +75,15 @@ class Predictor:
     """Tracks in, forecasts out. It keeps its own history by track id, so any tracker will do."""
 
     def __init__(self, robots: int = 1, model: Path | None = None) -> None:
-        self._forward = frozen(load_model("predictor", model, **_REQUIRED)[0]).forward
+        network, _ = load_model("predictor", model, **_REQUIRED)
         self._history = TrackHistory(robots)
         self._forecasts = np.zeros((robots, MAX_TRACKS), FORECAST)
-        blank = np.zeros((1, OWN_SIZE), np.float32), np.zeros((1, NEIGHBOURS, PAIR_SIZE), np.float32)
-        self._no_outputs = infer(self._forward, *blank, chunk=_CHUNK)[:0]  # the first call is slow
+        blank = np.zeros((_TAPED, OWN_SIZE), np.float32), np.zeros((_TAPED, NEIGHBOURS, PAIR_SIZE), np.float32)
+        self.forward = Runner(network.forward, blank, _CHUNK)
 
     def update(self, stamps: np.ndarray, tracks: np.ndarray) -> np.ndarray:
         """float64[robots] and TRACK[robots, MAX_TRACKS] to a reused FORECAST[robots, MAX_TRACKS], row for row."""
-        inputs = self._history.update(stamps, tracks)
-        outputs = infer(self._forward, *inputs, chunk=_CHUNK) if len(inputs.own) else self._no_outputs
+        (outputs,) = self.forward(*self._history.update(stamps, tracks))
         _write_forecasts(tracks, outputs, self._forecasts)
         return self._forecasts
 

@@ -1,0 +1,1 @@
+"""Running the networks: in torch for a batch, and from a recording of their arithmetic for one robot."""
