@@ -119,15 +119,17 @@ def test_considerate_trips_are_cleaner_than_agile_ones():
     assert considerate["turning"] < agile["turning"] and agile["slowed"] == 0
 
 
-@pytest.mark.parametrize("crowded", [False, True])
-def test_only_in_a_crowd_can_it_leave_its_way_at_speed(crowded):
+@pytest.mark.parametrize("dodging", [False, True])
+def test_it_leaves_its_way_at_speed_only_where_it_may_dodge(dodging):
     state = np.zeros(1, ROBOT_STATE)[0]
-    state["limits"]["max_speed"], state["manner"]["scored_so"], state["crowded"] = 1.5, True, crowded
+    state["limits"]["max_speed"], state["manner"]["scored_so"], state["may_dodge"] = 1.5, True, dodging
     retreats = [1.5 * share for cos, _, share in (manoeuvre(state, k) for k in range(COUNT)) if cos <= 0]
-    assert max(retreats) == pytest.approx(1.5 if crowded else 0.22)
+    assert max(retreats) == pytest.approx(1.5 if dodging else 0.22)
 
 
 @pytest.mark.parametrize("start", np.arange(5.5, 8.1, 0.5))
-def test_the_guard_lets_nothing_dart_across_in_front_of_one_person(start):
+def test_the_guard_lets_nothing_dart_across_in_front_of_somebody_indoors(start):
     crosser = Walker((6, start), [(6, start), (6, -9)], 1, 1.1, yields=True, notices=1.0, reaction=0.2)
-    assert fastest_close_pass(corridor(20, crosser), "considerate", 1.0) <= 0.5
+    scene = corridor(20, crosser)
+    scene.walls += box(0, -2.2, 4.5, -2.0) + box(7.5, -2.2, 12, -2.0)
+    assert fastest_close_pass(scene, "considerate", 1.0) <= 0.5

@@ -167,4 +167,5 @@ def plan_all(
         gather_tracks(scene, state, goal, base, forecasts[row], gaps)
         reach = state.limits.radius + OBSTACLE_GAP + OBSTACLE_HORIZON * state.limits.max_speed
         gather_obstacles(scene, sweeps, beams, seen.obstacles[row, : seen.maps[row].obstacles], reach, squares)
+        state.may_dodge = state.crowded or scene.obstacles == 0
         plans.activities[row] = _choose_activity(row, robots, plans, seen, targets[row], settings, points)

@@ -89,11 +89,11 @@ PATHS = dtype_of(Paths)
 def manoeuvre(state: RobotState, k: int) -> tuple[float, float, float]:
     """The fields of an `Intent`. However fast a considerate robot is, its slow manoeuvres stay at a passing speed.
 
-    Unless it is in a crowd, it leaves its way only at the slowest, so that it gives way and does not flee.
+    Unless it may dodge, it leaves its way only at the slowest, so that it gives way and does not flee.
     """
     intent = _SETS[int(state.manner.scored_so), k]
     top = max(state.limits.max_speed, 1.0) if state.manner.scored_so else 1.0
-    share = _GIVING_WAY if state.manner.scored_so and intent.cos < _ASIDE and not state.crowded else intent.share
+    share = _GIVING_WAY if state.manner.scored_so and intent.cos < _ASIDE and not state.may_dodge else intent.share
     faster = max(share - PASSING_SPEED, 0.0) * (top - 1) / (1 - PASSING_SPEED)
     return intent.cos, intent.sin, (share + faster) / top
 
