@@ -26,6 +26,7 @@ LAYERS = [
     {"settings"},
     {"control"},
     {"perception"},
+    {"inference"},
 ]
 
 
