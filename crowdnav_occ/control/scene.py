@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from crowdnav_occ.control.clearance import Points, add_point
-from crowdnav_occ.control.planning.goal import GoalState
+from crowdnav_occ.control.planning.goal import GoalState, along
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.geometry import bearing, distance_to_segment, length, rotate
 from crowdnav_occ.jit import inline_kernel, kernel
@@ -23,6 +23,7 @@ _SURELY_CLUTTER = 0.05  # the probability of being a person
 _ONE_SECOND = 4  # steps of a forecast
 _BERTH = 0.3  # m; a waiting robot dodges anyone who is predicted to come this close
 _COMPANY_GAP, _FEW = 1.5, 3  # m and people
+_WIDE, _BESIDE = 2.2, 1.2  # m to spare across its way, within this far ahead and behind
 _PAIRS, _TALKING_DISTANCE = 8, 2.1  # m between centres, at most
 _BODY_SLACK = 0.3  # m beyond a track's radius that its returns and their padding may reach
 
@@ -147,6 +148,16 @@ def is_in_somebodys_way(scene: Scene, state: RobotState, least_speed: float) -> 
         if brisk and closest < min(reach, length(x - state.x, y - state.y) - _BERTH):
             return True
     return False
+
+
+@kernel
+def is_wide(scene: Scene, state: RobotState, goal: GoalState) -> bool:
+    left = right = np.inf
+    for index in range(scene.obstacles):
+        ahead, side = along(goal, scene.obstacle_x[index] - state.x, scene.obstacle_y[index] - state.y)
+        if abs(ahead) < _BESIDE:
+            left, right = (min(left, side), right) if side > 0 else (left, min(right, -side))
+    return left + right > _WIDE + 2 * state.limits.footprint.half_width
 
 
 @kernel

@@ -22,7 +22,7 @@ class RobotState(Record):
     blind: bool  # none of them has ever returned anything
     squeezing: bool  # the route passes close by something that has a person's shape and has never moved
     crowded: bool  # a few people will get past a slow robot, but of this many that cannot be counted on
-    may_dodge: bool  # in a crowd; or in the open, where that cannot end in a side aisle and in somebody's way
+    may_dodge: bool  # in a crowd; or in a wide place, where that cannot end in a side aisle and in somebody's way
     started: bool
     stamp: float
     heading: float  # of the base frame in the odometry frame

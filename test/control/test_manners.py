@@ -133,3 +133,10 @@ def test_the_guard_lets_nothing_dart_across_in_front_of_somebody_indoors(start):
     scene = corridor(20, crosser)
     scene.walls += box(0, -2.2, 4.5, -2.0) + box(7.5, -2.2, 12, -2.0)
     assert fastest_close_pass(scene, "considerate", 1.0) <= 0.5
+
+
+@pytest.mark.parametrize(("width", "dodging"), [(2.4, False), (3.2, True), (30, True)])
+def test_it_may_dodge_where_there_is_room(width, dodging):
+    fleet = Fleet(staged(corridor(width)), configured(), None)
+    fleet.plan()
+    assert fleet.planner.states["may_dodge"][0] == dodging

@@ -16,7 +16,7 @@ from crowdnav_occ.control.planning.tight_places import notice_tight_place, updat
 from crowdnav_occ.control.policy.outlook import OBSTACLE_GAP, OBSTACLE_HORIZON
 from crowdnav_occ.control.safety.braking import REACTION
 from crowdnav_occ.control.safety.guard import VIEW_REACH
-from crowdnav_occ.control.scene import NEAREST, SECTORS, gather_obstacles, gather_tracks
+from crowdnav_occ.control.scene import NEAREST, SECTORS, gather_obstacles, gather_tracks, is_wide
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.control.status import Activity
 from crowdnav_occ.geometry import clamp
@@ -167,5 +167,5 @@ def plan_all(
         gather_tracks(scene, state, goal, base, forecasts[row], gaps)
         reach = state.limits.radius + OBSTACLE_GAP + OBSTACLE_HORIZON * state.limits.max_speed
         gather_obstacles(scene, sweeps, beams, seen.obstacles[row, : seen.maps[row].obstacles], reach, squares)
-        state.may_dodge = state.crowded or scene.obstacles == 0
         plans.activities[row] = _choose_activity(row, robots, plans, seen, targets[row], settings, points)
+        state.may_dodge = state.crowded or is_wide(scene, state, goal)
