@@ -5,9 +5,13 @@ import pytest
 from driving import WHEELED, box, configured, drive, staged
 
 from crowdnav_occ import Navigator, Robot
+from crowdnav_occ.control.limits import LIMITS, limits_of
 from crowdnav_occ.control.manner import PASSING_SPEED
 from crowdnav_occ.control.planning.path_following import PathFollower
 from crowdnav_occ.control.policy.manoeuvres import COUNT, STRAIGHT_ON, manoeuvre
+from crowdnav_occ.control.safety.braking import ROLLOUT
+from crowdnav_occ.control.safety.people import driven_into
+from crowdnav_occ.control.scene import MOVER, SCENE
 from crowdnav_occ.control.state import ROBOT_STATE
 from crowdnav_occ.evaluation.episodes import run_episodes
 from crowdnav_occ.evaluation.metrics import summarise
@@ -140,3 +144,13 @@ def test_it_may_dodge_where_there_is_room(width, dodging):
     fleet = Fleet(staged(corridor(width)), configured(), None)
     fleet.plan()
     assert fleet.planner.states["may_dodge"][0] == dodging
+
+
+@pytest.mark.parametrize(("considerate", "refused"), [(True, True), (False, False)])
+def test_it_does_not_move_up_to_where_somebody_is_squeezing_by(considerate, refused):
+    scene, state, rollout = (np.zeros(1, kind)[0] for kind in (SCENE, ROBOT_STATE, ROLLOUT))
+    state["limits"], state["period"], state["hold"] = np.array(limits_of(WHEELED), LIMITS), 0.1, 0.1
+    state["manner"]["considerate"] = considerate
+    scene["tracks"], scene["track_kind"], scene["track_radius"], scene["track_sigma"] = 1, MOVER, 0.25, 0.04
+    scene["track_x"][0] = 0.6 + 0.2 * np.arange(scene["track_x"].shape[1])  # forecast to be out of the way in time
+    assert (driven_into(scene, state, (0.3, 0.0, 0.0), rollout, MOVER) == 0) == refused

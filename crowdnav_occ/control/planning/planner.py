@@ -28,6 +28,7 @@ from crowdnav_occ.perception.sensing.sweep import Sweep, to_base
 _POLICY_PERIOD = 0.09  # s; a little under a tenth, so that a jittering 10 Hz lidar steps it on every scan
 _LONGEST_PERIOD = 0.3
 _HOLD_FADES = 0.9  # with each scan; several lidars' scans come unevenly, and the longest gap is the one to allow for
+_LEFT_ALONE = 0.8  # s; a manoeuvre would creep up to somebody who has only just stopped, as if to a post
 _WAITING_DISTANCE = 0.9  # m from the robot's edge to a goal that somebody stands on
 
 
@@ -106,9 +107,10 @@ def _choose_activity(
     state, history, goal, scene = robots.states[row], robots.histories[row], robots.goals[row], robots.scenes[row]
     route, progress, tight, look = plans.routes[row], plans.progress[row], plans.tight_places[row], plans.looks[row]
     base, obstacles, margin = seen.sweeps[row, 0], seen.obstacles[row, : seen.maps[row].obstacles], settings.margin
-    may_manoeuvre = settings.manoeuvring and scene.company == 0 and not route.queueing
 
     notice_new_goal(progress, route, target, base)
+    alone = scene.company == 0 and progress.alone_for > _LEFT_ALONE
+    may_manoeuvre = settings.manoeuvring and alone and not route.queueing
     if settings.routing and history.sent > 0:  # on its first scan the tracker cannot yet tell people from walls
         closely = may_manoeuvre and (progress.stalled or state.stamp < tight.until)
         update_route(route, obstacles, base, target, goal, state, scene, margin, closely, points[0])

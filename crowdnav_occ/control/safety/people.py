@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.control.motion import AT_REST
+from crowdnav_occ.control.manner import PASSING_SPEED
+from crowdnav_occ.control.motion import AT_REST, speed_of
 from crowdnav_occ.control.safety.braking import REACTION, TICK, Rollout, pose_at, roll_out, velocity_at
-from crowdnav_occ.control.scene import Scene
+from crowdnav_occ.control.scene import MOVER, Scene
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.footprint import Footprint, gap_to_footprint
 from crowdnav_occ.geometry import Pose, Velocity, length, moved, rotate
@@ -55,6 +56,13 @@ def neared(
 @kernel
 def driven_into(scene: Scene, state: RobotState, command: Velocity, rollout: Rollout, kinds: int) -> int:
     """The slot of a track of these `kinds` that a command would drive into, or -1."""
+    if state.manner.considerate and speed_of(command) <= PASSING_SPEED + 1e-6:
+        roll_out(rollout, state, command, state.hold)
+        for tick in range(1, rollout.ticks):  # whoever is squeezing by may stop short where they are now
+            pose, velocity = pose_at(rollout, tick), velocity_at(rollout, tick)
+            slot = neared(scene, state.limits.footprint, pose, velocity, 0.0, SIGMAS, MOVER)
+            if slot >= 0:
+                return slot
     slot = -1
     # Halfway across somebody's path, carrying on can be safe where braking is not.
     for hold, sigmas in ((max(state.hold, 2 * REACTION), SIGMAS), (_CARRYING_ON, _CARRYING_ON_SIGMAS)):
