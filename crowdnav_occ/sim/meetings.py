@@ -173,7 +173,7 @@ class Meetings:
         rng = self._rng
         walker = Walker(as_point(spot), trail, 1, pace, rng.uniform(0.2, 0.28), **manner)  # type: ignore[arg-type]
         walker.notices = rng.uniform(0.6, 1.6) if rng.random() < self._distracted else rng.uniform(2.5, 8.0)
-        walker.yields = rng.random() > 0.02 or self._way.room[self._first : self._last].min() < 1.1
+        walker.yields = rng.random() > 0.05 or self._way.room[self._first : self._last].min() < 1.1
         walker.reaction = min(rng.uniform(0.1, 0.7), 0.4 * walker.notices)
         walker.berth = rng.triangular(0.04, 0.4, 0.1)
         walker.side, walker.patience = rng.choice([-0.15, -0.1, -0.05, 0.0, 0.05]), rng.uniform(4.0, 9.0)

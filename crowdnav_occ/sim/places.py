@@ -8,6 +8,7 @@ from crowdnav_occ.sim.scene import Point, Scene, Wall, outline
 from crowdnav_occ.sim.state import CrowdModel
 
 _SPARE = 0.25  # m by which the tightest gap is wider than the robot
+_ROOMY = 1.1  # m to either side of the robot, with which it can keep clear of people who never make way
 
 
 def _polar(centre: Point, distance: float, angle: float) -> Point:
@@ -40,9 +41,9 @@ def _wall_with_door(rng: Random, a: Point, b: Point, room: float) -> tuple[list[
     return [(*a, *_polar(a, near, angle)), (*_polar(a, near + width, angle), *b)], _polar(a, near + width / 2, angle)
 
 
-def corridor(rng: Random, room: float, hardest: bool = False) -> Scene:
+def corridor(rng: Random, room: float, hardest: bool = False, roomy: bool = False) -> Scene:
     """Two-way traffic between walls: straight, or round a blind corner, sometimes through a door."""
-    half = rng.uniform(max(0.8, room), 2.6)
+    half = rng.uniform(_ROOMY + room / 2 if roomy else max(0.8, room), 2.6)
     bend = rng.choice([0.0, 0.0, rng.uniform(-1.6, 1.6), rng.choice([-1, 1]) * math.pi / 2][3 * hardest :])
 
     def lane(offset: float, reach: float) -> list[Point]:
@@ -54,10 +55,12 @@ def corridor(rng: Random, room: float, hardest: bool = False) -> Scene:
 
     left, right = lane(half, 19), lane(-half, 19)
     start, goal = lane(inside(room / 2 + 0.2), rng.uniform(5, 8))[0], lane(inside(room / 2 + 0.2), rng.uniform(4, 7))[2]
-    scene = Scene(start, goal, outline(left + right[::-1], closed=True), time_limit=80.0, narrow=half < 1.1 + room / 2)
+    scene = Scene(
+        start, goal, outline(left + right[::-1], closed=True), time_limit=80.0, narrow=half < _ROOMY + room / 2
+    )
     scene.people = rng.randint(2, round(6 * half))
     scene.trails = [lane(inside(0.35), 18) for _ in range(12)]
-    if hardest or rng.random() < 0.15:
+    if hardest or (not roomy and rng.random() < 0.15):
         walls, (x, y) = _wall_with_door(rng, (-3.5, -half), (-3.5, half), room)
         scene.walls += walls
         scene.trails = [[trail[0], (x - 0.8, y), (x + 0.8, y), *trail[1:]] for trail in scene.trails]
@@ -68,6 +71,11 @@ def corridor(rng: Random, room: float, hardest: bool = False) -> Scene:
 def corner(rng: Random, room: float) -> Scene:
     """A corridor that always has both a door and a blind right-angled corner, with all of its traffic."""
     return corridor(rng, room, hardest=True)
+
+
+def hallway(rng: Random, room: float) -> Scene:
+    """A corridor with room to dodge in, so that its people need not make way. Most do not."""
+    return corridor(rng, room, roomy=True)
 
 
 def _furnish(rng: Random, scene: Scene, size: Point, room: float, attempts: int, keep_clear: list[Point]) -> None:
@@ -135,4 +143,4 @@ def rooms(rng: Random, room: float) -> Scene:
     return scene
 
 
-PLACES = {place.__name__: place for place in (benchmark, plaza, corridor, corner, lobby, rooms)}
+PLACES = {place.__name__: place for place in (benchmark, plaza, corridor, corner, hallway, lobby, rooms)}

@@ -11,7 +11,7 @@ from crowdnav_occ.sim.conduct import BRUSH_GAP, BRUSH_SPEED
 from crowdnav_occ.sim.state import CROWD_PERIOD, INTRUSION_DISTANCE, INTRUSION_STEPS, CrowdModel, Outcome
 from crowdnav_occ.sim.world import World
 
-_WALKED_INTO, _AT_FAULT = -10.0, -12.0
+_WALKED_INTO, _AT_FAULT = -12.0, -16.0
 _LOST_SECOND = np.array([0.055, 0.16])  # differential, holonomic: a base that can sidestep needs less caution
 _PERSON_SPACE, _OBSTACLE_SPACE = 0.28, 0.15  # m
 # For each second at no gap. Near misses are many times more common than contacts, and teach the same lesson.
@@ -60,6 +60,8 @@ def _ill_manners(step: Step) -> np.ndarray:
     conduct, keep = step.world.episodes["conduct"], step.manner["keep"]
     gap, speed = conduct["passing_gap"], conduct["speed"]
     brushing = ((BRUSH_GAP + 0.08 - gap) / 0.12).clip(0, 1) * ((speed - BRUSH_SPEED + 0.01) / 0.06).clip(0, 1)
+    # A fast brush is over sooner, and must not be the cheaper for it; unless it may be the only way to dodge.
+    brushing *= np.where(_is_noticed(step), (speed / BRUSH_SPEED) ** 1.5, 1.0)
     rate = _BRUSHING * brushing + (_LOOMING * _within(gap, 1.0) + _CROWDING * _within(gap, 0.15)) * speed
     rate += _IN_THE_WAY * _within(conduct["unaware_gap"], _PERSON_SPACE) ** 2
     rate += _WRONG_SIDE * (conduct["keeping_left"] * (keep > 0) + conduct["keeping_right"] * (keep < 0))

@@ -24,8 +24,8 @@ from crowdnav_occ.sim.state import MAX_PEOPLE, CrowdModel
 from crowdnav_occ.sim.training_mix import draw_hardware, draw_place
 
 Place = Literal[
-    "benchmark", "encounter", "building", "aisles", "plaza", "street", "corridor", "corner", "lobby", "rooms", "narrow",
-    "mixed",
+    "benchmark", "encounter", "building", "aisles", "plaza", "street", "corridor", "corner", "hallway", "lobby", "rooms",
+    "narrow", "mixed",
 ]  # fmt: skip
 Hardware = Literal["benchmark", "wheeled", "cart", "fast", "varied"]
 
@@ -138,7 +138,7 @@ class Scenario(Episodes):
         scene = self._scene(rng, place, robot, seed // (_MIXED_SEEDS_TO_A_PLAN if mixed else _SEEDS_TO_A_PLAN))
         if mixed and place == hardware == "benchmark":
             scene.people = max(scene.people, rng.randint(*_CROWDED))
-        if mixed and place == "corridor" and not scene.narrow:
+        if mixed and place == "corridor" and style == "agile" and not scene.narrow:
             scene.people += rng.randint(0, _RUSH_HOUR)
         if self.people is not None and place not in _OWN_PEOPLE[1:]:
             scene.people = min(len(scene.walkers) + self.people, MAX_PEOPLE)

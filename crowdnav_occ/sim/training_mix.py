@@ -15,11 +15,12 @@ MIX: dict[tuple[str, Style], float] = {
     ("plaza", "agile"): 1,
     ("encounter", "considerate"): 14,
     ("building", "considerate"): 11,
-    ("aisles", "considerate"): 7,
-    ("street", "considerate"): 6,
-    ("corridor", "considerate"): 5,
+    ("aisles", "considerate"): 11,
+    ("street", "considerate"): 8,
+    ("hallway", "considerate"): 24,
+    ("corridor", "considerate"): 2,
     ("plaza", "considerate"): 3,
-    ("lobby", "considerate"): 2,
+    ("lobby", "considerate"): 5,
     ("corner", "considerate"): 1,
     ("rooms", "considerate"): 1,
 }
@@ -46,7 +47,7 @@ def draw_hardware(rng: Random, draw: Draw) -> tuple[str, Robot, Lidar]:
     elif draw.place in ("encounter", "building", "aisles"):
         shares = {"wheeled": 8, "varied": 8, "cart": 1, "fast": 10 if draw.place == "aisles" else 1}
     else:
-        shares = {"wheeled": 6, "varied": 3, "cart": 1}
+        shares = {"wheeled": 6, "varied": 3, "cart": 1 + 2 * (draw.place in ("lobby", "plaza"))}
     name = rng.choices(list(shares), list(shares.values()))[0]
     robot, lidar = NAMED_HARDWARE.get(name) or (random_robot(rng), random_lidar(rng))
     if name == "fast":

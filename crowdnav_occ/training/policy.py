@@ -26,6 +26,7 @@ from crowdnav_occ.training.learner import Learner
 from crowdnav_occ.training.optimise import RotatedAdam
 from crowdnav_occ.training.policy_files import export_policy, load_checkpoint, save_checkpoint
 from crowdnav_occ.training.rollouts import Collector
+from crowdnav_occ.training.teacher import Teacher
 from crowdnav_occ.training.workers import rank, run_workers, world_size
 
 _FIRST_TRAINING_SEED = 1 << 32  # evaluation uses the seeds below
@@ -42,6 +43,7 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     place: Place = Field(default="mixed", description="as for `evaluate`")
     start_from: Path | None = Field(default=None, description="a policy file to fine-tune, or `shipped`")
     new_encoder: bool = Field(default=False, description="that policy changes over to --occupancy-model")
+    teacher: Path | None = Field(default=None, description="a policy file to imitate too, in the styles that it knows")
     reward: Plugin = Field(default="lost_time", description="lost_time, paper, or your own as my_module:my_reward")
     guard: bool = Field(default=False, description="drive through the guard, as a robot does, and pay for its help")
     ghosts: bool = Field(default=False, description="learn from each robot's lead over a ghost that chooses apart")
@@ -91,6 +93,10 @@ def train(config: PolicyTraining) -> Path | None:
     design = _starting_point(config, checkpoint)[1]
     if config.ghosts and not design.outlook:
         raise InputError("ghosts need the outlook: without it, they see the walls from where their robots are")
+    if config.teacher:
+        if not design.outlook:
+            raise InputError("a teacher needs the outlook")
+        Teacher(config.teacher, config.models().encoder)
     writes = os.environ.get("RANK", "0") == "0"
     Task(config, 1, 0, config.reward, NavigatorConfig(models=config.models()), design)
     config.out.mkdir(parents=True, exist_ok=True)
@@ -180,6 +186,7 @@ def _work(config: PolicyTraining) -> None:
     collector = Collector(
         task, actor, config.rollout, config.discount, config.retry, seed, config.reward_scale, config.ghosts
     )
+    teacher = Teacher(config.teacher, models.encoder) if config.teacher else None
     stride = robots * world_size() * config.rollout
     facts = {"config": config.model_dump(mode="json"), "design": design.model_dump()}
     styles, mean = _styles(config, checkpoint), checkpoint.get("mean") if checkpoint else None
@@ -188,7 +195,7 @@ def _work(config: PolicyTraining) -> None:
         remaining = 1 - (1 - config.final_share) * (steps - stride) / config.steps
         remaining *= min(steps / min(_WARM_UP * stride, 0.1 * config.steps), 1.0)
         if rollout := learner.take(collector.collect()):
-            figures = _update(learner, optimiser, rollout, config, remaining)
+            figures = _update(learner, optimiser, rollout, config, remaining, teacher)
         learner.publish()
         if journal is None:
             continue
@@ -207,16 +214,21 @@ def _work(config: PolicyTraining) -> None:
 
 
 def _update(
-    learner: Learner, optimiser: torch.optim.Optimizer, rollout: ppo.Rollout, config: PolicyTraining, remaining: float
+    learner: Learner,
+    optimiser: torch.optim.Optimizer,
+    rollout: ppo.Rollout,
+    config: PolicyTraining,
+    remaining: float,
+    teacher: Teacher | None,
 ) -> dict[str, float]:
     """One pass over a rollout; `remaining` is the share of the learning rate that is left."""
     policy, periods = learner.policy, rollout.discount.log() / torch.tensor(config.discount).log()
     advantage = ppo.advantages(rollout, config.trace_decay**periods)
     optimiser.param_groups[0]["lr"] = config.learning_rate * remaining
-    robots = rollout.hidden.shape[1]
+    robots, advice = rollout.hidden.shape[1], teacher.advise(rollout) if teacher else None
     for part in range(config.minibatches):
         chosen = slice(part * robots // config.minibatches, (part + 1) * robots // config.minibatches)
-        loss, figures = ppo.loss(policy, rollout, advantage, chosen, config.entropy * remaining)
+        loss, figures = ppo.loss(policy, rollout, advantage, chosen, config.entropy * remaining, advice)
         optimiser.zero_grad()
         loss.backward()
         learner.share_gradients()

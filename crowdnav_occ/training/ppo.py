@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import kl_div
 
 from crowdnav_occ.control.policy.network import Policy
 
 CLIP = 0.2
 VALUE_WEIGHT = 0.5
 LEAD_WEIGHT = 8.0  # of the critic's error in a robot's lead over its ghost, which is far less noisy than its return
+TEACHER_WEIGHT = 0.5
 
 
 @dataclass
@@ -76,7 +78,12 @@ def unroll(
 
 
 def loss(
-    policy: Policy, rollout: Rollout, advantage: Advantages, robots: slice, entropy_weight: float
+    policy: Policy,
+    rollout: Rollout,
+    advantage: Advantages,
+    robots: slice,
+    entropy_weight: float,
+    advice: Tensor | None = None,
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The loss over some robots' whole sequences, and figures to log. With V0 and pi0 those of the rollout,
 
@@ -86,7 +93,7 @@ def loss(
         L = VALUE_WEIGHT mean(w (V - V0 - A)^2) - mean(min(r g, clip(r, 1 - CLIP, 1 + CLIP) g)) - entropy_weight H(pi)
 
     With ghosts, g is w lead / std(w A) for a robot and the opposite for its ghost, and the critic's error in the lead
-    is added to its own, LEAD_WEIGHT times.
+    is added to its own, LEAD_WEIGHT times. With a teacher's `advice` q, TEACHER_WEIGHT mean(KL(q | pi)) is added.
     """
     inputs, hidden = [tensor[:, :, robots] for tensor in rollout.inputs], rollout.hidden[:, robots]
     logits, value = unroll(policy, inputs, hidden, rollout.ended[:, robots], rollout.rejoined[:, robots])
@@ -110,4 +117,9 @@ def loss(
     objective = torch.min(log_ratio.exp() * gain, log_ratio.exp().clamp(1 - CLIP, 1 + CLIP) * gain).mean()
     entropy = -(log_probabilities.clamp_min(-30.0).exp() * log_probabilities).sum(1).mean()
     figures = {"value_error": value_error, "entropy": entropy, "kl": log_ratio.square().mean() / 2}
-    return VALUE_WEIGHT * value_error - objective - entropy_weight * entropy, figures
+    total = VALUE_WEIGHT * value_error - objective - entropy_weight * entropy
+    if advice is not None:
+        own = log_probabilities.unflatten(0, revision.shape)[:, 0]
+        figures["disagreement"] = kl_div(own, advice[:, robots], reduction="none").sum(2).mean()
+        total = total + TEACHER_WEIGHT * figures["disagreement"]
+    return total, figures

@@ -20,6 +20,7 @@ from crowdnav_occ.jit import finite_kernel, kernel
 from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
 ROBOT_FEATURES = 22
+CONSIDERATE = 20  # the column that is 1 in that style, and otherwise 0
 PEOPLE = 8
 # A person's columns. From _VELOCITIES on come x and y of their mean velocity up to each of _FORECAST_STEPS.
 _PRESENT, _REACH, _HIDDEN, _SIGMA, _NOVELTY, _CLOSENESS, _X, _Y, _VELOCITIES = range(9)
