@@ -24,8 +24,8 @@ from crowdnav_occ.sim.state import MAX_PEOPLE, CrowdModel
 from crowdnav_occ.sim.training_mix import draw_hardware, draw_place
 
 Place = Literal[
-    "benchmark", "encounter", "building", "aisles", "plaza", "street", "corridor", "corner", "hallway", "lobby", "rooms",
-    "narrow", "mixed",
+    "benchmark", "encounter", "building", "aisles", "plaza", "street", "corridor", "corner", "hallway", "lobby",
+    "rooms", "narrow", "mixed",
 ]  # fmt: skip
 Hardware = Literal["benchmark", "wheeled", "cart", "fast", "varied"]
 
