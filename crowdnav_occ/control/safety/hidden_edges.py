@@ -16,9 +16,9 @@ _WALKING_SPEED = 1.4  # m/s
 _HIDES_A_WALK = 1.2  # m; whoever is behind something narrower would have been seen going there, or has been standing
 _SETTING_OFF = 0.35  # s that somebody loses by starting from rest
 _LEAST_SPEED = 0.45  # m/s; at an edge that it nearly touches no speed is low enough, and this one leaves them time
-_GENTLE_SHARE = 0.8  # of the limit; the rest is kept for somebody who comes round the edge towards it
+_BODY = 0.25  # m from a walker's centre to their side; they are taken to be seen once that centre is
 _NOTICE_WITHIN = 4.0  # m
-_ABREAST = 0.12  # m before an edge, from which the lidar sees well round it
+_ABREAST = 0.05  # m
 
 
 @kernel
@@ -39,19 +39,26 @@ def _width(sweep: Sweep, beams: Beams, beam: int, inward: int) -> float:
 
 
 @kernel
-def passing_speed(state: RobotState, gap: float, width: float) -> float:
-    """The speed from which it stops in the time that a walker needs to cross the `gap` between an edge and its side."""
-    warning = gap / _WALKING_SPEED + _SETTING_OFF * (width <= _HIDES_A_WALK) - state.limits.command_delay - state.hold
-    return max(BRAKING_SHARE * state.limits.max_acceleration * warning, _LEAST_SPEED)
+def _passing_speed(state: RobotState, ahead: float, side: float, slope: float, width: float) -> float:
+    """The speed from which it stops short of an edge, or before a walker who comes round it can reach its side.
+
+    The shadow's boundary runs on from the edge by `slope` metres aside for each ahead, so the nearer the robot comes,
+    the farther out it sees the walker.
+    """
+    footprint, braking = state.limits.footprint, BRAKING_SHARE * state.limits.max_acceleration
+    walk = side + _BODY * (slope - 1) - footprint.half_width
+    warning = walk / _WALKING_SPEED + _SETTING_OFF * (width <= _HIDES_A_WALK) - state.limits.command_delay - state.hold
+    lag = braking * state.hold
+    short = math.sqrt(lag * lag + 2 * braking * max(ahead - footprint.front, 0.0)) - lag
+    return max(braking * warning, short, _LEAST_SPEED)
 
 
 @kernel
 def speed_past_edges(
     state: RobotState, sweeps: np.ndarray, beams: np.ndarray, direction: float
 ) -> tuple[float, float, float]:
-    """The speed from which the robot can slow gently for each edge beside its way, and the edge that sets it."""
+    """The speed from which the robot can stop for whoever is behind an edge beside its way, and the edge that sets it."""
     limits, cos, sin = state.limits, math.cos(direction), math.sin(direction)
-    braking = _GENTLE_SHARE * limits.max_acceleration
     cap = limits.max_speed + 1.0, 0.0, 0.0
     for lidar in range(len(sweeps)):
         sweep, seen = sweeps[lidar], beams[lidar]
@@ -65,9 +72,11 @@ def speed_past_edges(
                     continue
                 x, y = hit_point(sweep, beam)
                 ahead, side = rotate(x - state.x, y - state.y, cos, -sin)
-                width = _width(sweep, seen, beam, -outward) if ahead >= _ABREAST else 0.0
-                passing = passing_speed(state, abs(side) - limits.footprint.half_width, width)
-                speed = math.sqrt(passing**2 + 2 * braking * max(ahead - limits.footprint.front, 0.0))
+                ray_ahead, ray_side = rotate(x - sweep.origin_x, y - sweep.origin_y, cos, -sin)
+                if min(ahead, ray_ahead) < _ABREAST:
+                    continue
+                width = _width(sweep, seen, beam, -outward)
+                speed = _passing_speed(state, ahead, abs(side), abs(ray_side) / ray_ahead, width)
                 if width > _HIDES_A_PERSON and speed < cap[0]:
                     cap = speed, x, y
     return cap
