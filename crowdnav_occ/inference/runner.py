@@ -25,14 +25,16 @@ def infer(method: Callable[..., Any], *inputs: np.ndarray, chunk: int) -> list[n
 
 
 class Runner:
-    """`infer`, but from a tape for inputs of no more rows than `blank`, unless the method cannot be recorded."""
+    """`infer`, but from a tape for inputs of no more rows than `blank`, unless the method cannot be recorded.
 
-    def __init__(self, method: Callable[..., Any], blank: Sequence[np.ndarray], chunk: int) -> None:
+    A user's own method may read values behind the recorder's back, as with `numpy()`, so its tape gets a `trial`.
+    """
+
+    def __init__(self, method: Callable[..., Any], blank: Sequence[np.ndarray], chunk: int, trial: bool = True) -> None:
         self.method, self._rows, self._chunk = method, len(blank[0]), chunk
         self.tape = record(method, [array.shape for array in blank])
-        # A method can read values behind the recorder's back, as with `numpy()`. Trying both also warms both up.
-        trial = [np.random.default_rng(0).integers(0, 2, array.shape).astype(array.dtype) for array in blank]
-        pairs = zip(self(*trial), infer(method, *trial, chunk=chunk), strict=True)
+        inputs = [np.random.default_rng(0).integers(0, 2, array.shape).astype(array.dtype) for array in blank]
+        pairs = zip(self(*inputs), infer(method, *inputs, chunk=chunk) if trial else (), strict=trial)
         if not all(np.allclose(played, computed, rtol=1e-3, atol=1e-3) for played, computed in pairs):
             self.tape = None
 

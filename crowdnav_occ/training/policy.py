@@ -12,7 +12,7 @@ from crowdnav_occ.control.policy.loading import open_policy, restore_policy
 from crowdnav_occ.control.policy.network import Policy, PolicyDesign, Reencoder
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.model_file import encoder_of
-from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
+from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder, fingerprint_of
 from crowdnav_occ.perception.mapping.grids import CELLS
 from crowdnav_occ.plugins import Plugin
 from crowdnav_occ.settings import ModelFiles, NavigatorConfig
@@ -73,9 +73,7 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     def parent(self) -> tuple[Policy, dict[str, Any]]:
         """The policy to fine-tune, and its header."""
         models = self.models()
-        own, wanted = (
-            OccupancyEncoder(model=model).fingerprint for model in (encoder_of(models.policy), models.encoder)
-        )
+        own, wanted = fingerprint_of(encoder_of(models.policy)), fingerprint_of(models.encoder)
         policy, header = open_policy(models.policy, own if self.new_encoder else wanted)
         policy.take_up_inputs(new_latent=self.new_encoder and own != wanted)
         return policy, header

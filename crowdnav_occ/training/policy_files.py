@@ -13,14 +13,14 @@ from crowdnav_occ.control.policy.old_formats import upgrade_checkpoint
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.files import replacing
 from crowdnav_occ.model_file import POLICY_VERSION, embed, load_model, save_model
-from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
+from crowdnav_occ.perception.mapping.encoder import fingerprint_of
 from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
 
 def export_policy(policy: Policy, design: PolicyDesign, path: Path, encoder: Path | None, **facts: Any) -> None:
     """Write the TorchScript file, with the occupancy encoder in it, once it has matched the network over a sequence."""
     twin = restore_policy(design, policy.state_dict()).eval()
-    fingerprint = OccupancyEncoder(model=encoder).fingerprint
+    fingerprint = fingerprint_of(encoder)
     facts |= {"design": design.model_dump(), "sizes": INPUT_SIZES}
     facts |= {"sample_period": SAMPLE_PERIOD, "occupancy_encoder": fingerprint}
     with replacing(path) as scratch, torch.no_grad(), torch.jit.optimized_execution(False):

@@ -9,7 +9,7 @@ from crowdnav_occ.control.policy.features import CONSIDERATE
 from crowdnav_occ.control.policy.loading import open_policy
 from crowdnav_occ.control.policy.manoeuvres import COUNT
 from crowdnav_occ.model_file import encoder_of
-from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
+from crowdnav_occ.perception.mapping.encoder import fingerprint_of
 from crowdnav_occ.training.ppo import Rollout
 
 
@@ -17,7 +17,7 @@ class Teacher:
     """`encoder` is the pupil's occupancy encoder. A teacher that learned with another is shown a blank latent."""
 
     def __init__(self, model: Path, encoder: Path | None) -> None:
-        own, pupils = (OccupancyEncoder(model=each).fingerprint for each in (encoder_of(model), encoder))
+        own, pupils = fingerprint_of(encoder_of(model)), fingerprint_of(encoder)
         self._policy, header = open_policy(model, own)
         self._policy.uses_occupancy &= own == pupils
         self._knows = torch.tensor([style in header["styles"] for style in ("agile", "considerate")])

@@ -108,6 +108,13 @@ def test_a_policy_of_the_first_release_drives_and_is_fine_tuned_with_the_later_i
         assert drive(World(Scenario(place="corridor"), seed=1), navigator).outcome == Outcome.SUCCESS
 
 
+@pytest.mark.parametrize("style", ["agile", "considerate"])
+def test_a_teacher_is_imitated_only_in_the_styles_that_it_knows(tmp_path, style):
+    alone = run(tmp_path / "alone", style=style)["policy"]
+    taught = run(tmp_path / "taught", style=style, teacher=STORED / "policy-0.1.0.pt")["policy"]
+    assert torch.equal(alone["actor.weight"], taught["actor.weight"]) == (style == "considerate")
+
+
 def test_a_policy_carries_its_encoder_to_the_robot_and_into_fine_tuning(tmp_path):
     save_occupancy(OccupancyVAE(16), tmp_path / "encoder.pt", cells=16, resolution=0.3)
     fingerprint = OccupancyEncoder(model=tmp_path / "encoder.pt").fingerprint

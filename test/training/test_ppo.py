@@ -101,6 +101,18 @@ class Table:
         return self.outputs
 
 
+def test_a_teacher_adds_its_divergence_where_it_has_advice():
+    policy, zeros = Table([[math.log(3), 0.0]] * 2, [0.0, 0.0]), torch.zeros(1, 1, 2)
+    rollout = Rollout(
+        [zeros[..., None]] * 4, torch.zeros(1, 2, 1), zeros.long(), zeros, zeros, None, None, *[zeros[0]] * 2
+    )
+    given = policy, rollout, Advantages(zeros[0], None), slice(None), 0.0
+    total, figures = loss(*given, advice=torch.tensor([[[0.5, 0.5], [0.0, 0.0]]]))
+    divergence = 0.5 * math.log(0.5 / 0.75) + 0.5 * math.log(0.5 / 0.25)
+    assert figures["disagreement"].item() == pytest.approx(divergence / 2)
+    assert (total - loss(*given)[0]).item() == pytest.approx(0.5 * divergence / 2)
+
+
 def test_the_loss_worked_by_hand():
     # Three robots took action 0, which had a chance of 1/2 and now has 3/4: each ratio is 1.5.
     policy, zeros = Table([[math.log(3), 0.0]] * 3, [1.0, 1.0, -3.0]), torch.zeros(1, 1, 3)

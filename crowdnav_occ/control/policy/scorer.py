@@ -27,7 +27,7 @@ class PolicyScorer:
         self.scores = np.zeros((robots, COUNT), np.float32)
         self.attention = np.zeros((robots, PEOPLE), np.float32)
         blank = *Observation.zeros(1, outlook=network.uses_outlook), Occupancy.zeros(1).latents, self.hidden[:1]
-        self.act = Runner(network.eval().requires_grad_(False).act, blank, _CHUNK)
+        self.act = Runner(network.eval().requires_grad_(False).act, blank, _CHUNK, trial=False)
 
     def reset(self, rows: Any = slice(None)) -> None:
         self.hidden[rows] = 0

@@ -57,7 +57,7 @@ def _passing_speed(state: RobotState, ahead: float, side: float, slope: float, w
 def speed_past_edges(
     state: RobotState, sweeps: np.ndarray, beams: np.ndarray, direction: float
 ) -> tuple[float, float, float]:
-    """The speed from which the robot can stop for whoever is behind an edge beside its way, and the edge that sets it."""
+    """The speed from which it can stop for whoever is behind an edge beside its way, and the edge that sets it."""
     limits, cos, sin = state.limits, math.cos(direction), math.sin(direction)
     cap = limits.max_speed + 1.0, 0.0, 0.0
     for lidar in range(len(sweeps)):

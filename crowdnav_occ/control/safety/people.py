@@ -54,25 +54,29 @@ def neared(
 
 
 @kernel
+def _neared_along(scene: Scene, footprint: Footprint, rollout: Rollout, clock: float, sigmas: float, kinds: int) -> int:
+    """`neared`, at the first tick that has anybody. The forecasts advance by `clock` seconds at each."""
+    for tick in range(1, rollout.ticks):
+        slot = neared(scene, footprint, pose_at(rollout, tick), velocity_at(rollout, tick), tick * clock, sigmas, kinds)
+        if slot >= 0:
+            return slot
+    return -1
+
+
+@kernel
 def driven_into(scene: Scene, state: RobotState, command: Velocity, rollout: Rollout, kinds: int) -> int:
     """The slot of a track of these `kinds` that a command would drive into, or -1."""
     if state.manner.considerate and speed_of(command) <= PASSING_SPEED + 1e-6:
         roll_out(rollout, state, command, state.hold)
-        for tick in range(1, rollout.ticks):  # whoever is squeezing by may stop short where they are now
-            pose, velocity = pose_at(rollout, tick), velocity_at(rollout, tick)
-            slot = neared(scene, state.limits.footprint, pose, velocity, 0.0, SIGMAS, MOVER)
-            if slot >= 0:
-                return slot
+        # Whoever is squeezing by may stop short where they are now.
+        slot = _neared_along(scene, state.limits.footprint, rollout, 0.0, SIGMAS, MOVER)
+        if slot >= 0:
+            return slot
     slot = -1
     # Halfway across somebody's path, carrying on can be safe where braking is not.
     for hold, sigmas in ((max(state.hold, 2 * REACTION), SIGMAS), (_CARRYING_ON, _CARRYING_ON_SIGMAS)):
         roll_out(rollout, state, command, hold)
-        met = -1
-        for tick in range(1, rollout.ticks):
-            pose, velocity = pose_at(rollout, tick), velocity_at(rollout, tick)
-            met = neared(scene, state.limits.footprint, pose, velocity, tick * TICK, sigmas, kinds)
-            if met >= 0:
-                break
+        met = _neared_along(scene, state.limits.footprint, rollout, TICK, sigmas, kinds)
         if met < 0:
             return -1
         slot = met if slot < 0 else slot

@@ -32,6 +32,16 @@ def save_occupancy(network: OccupancyVAE, path: Path, cells: int, resolution: fl
     save_model(network, path, "occupancy", **_REQUIRED, cells=cells, resolution=resolution, **facts)
 
 
+def _fingerprint(network: Any, header: dict[str, Any]) -> str:
+    weights = b"".join(weight.numpy().tobytes() for weight in network.encoder.parameters())
+    return hashlib.sha256(weights + str(header.get("resolution")).encode()).hexdigest()[:16]
+
+
+def fingerprint_of(model: Path | None) -> str:
+    """What ties a policy to the encoder that it learned with."""
+    return _fingerprint(*load_model("occupancy", model))
+
+
 class OccupancyEncoder:
     """The model file sets the grid's geometry. One of format 1 reads a short history, and its forecast is zero."""
 
@@ -42,10 +52,10 @@ class OccupancyEncoder:
         self.cells: int = header["cells"]
         self.resolution: float = header["resolution"]
         self.memory = (GridMemory if self.forecasts_people else GridHistory)(robots, self.cells, self.resolution)
-        weights = b"".join(weight.numpy().tobytes() for weight in self.network.encoder.parameters())
-        self.fingerprint = hashlib.sha256(weights + str(self.resolution).encode()).hexdigest()[:16]
+        self.fingerprint = _fingerprint(self.network, header)
         depth = len(LAYERS) if self.forecasts_people else FRAMES
-        self.forward = Runner(self.network.forward, [np.zeros((1, self.cells**2, depth), np.uint8)], _CHUNK)
+        blank = np.zeros((1, self.cells**2, depth), np.uint8)
+        self.forward = Runner(self.network.forward, [blank], _CHUNK, trial=model is not None)
 
     def update(self, sweeps: np.ndarray) -> Occupancy:
         """From SWEEP[robots * lidars]."""

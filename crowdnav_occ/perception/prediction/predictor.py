@@ -79,7 +79,7 @@ class Predictor:
         self._history = TrackHistory(robots)
         self._forecasts = np.zeros((robots, MAX_TRACKS), FORECAST)
         blank = np.zeros((_TAPED, OWN_SIZE), np.float32), np.zeros((_TAPED, NEIGHBOURS, PAIR_SIZE), np.float32)
-        self.forward = Runner(network.forward, blank, _CHUNK)
+        self.forward = Runner(network.forward, blank, _CHUNK, trial=model is not None)
 
     def update(self, stamps: np.ndarray, tracks: np.ndarray) -> np.ndarray:
         """float64[robots] and TRACK[robots, MAX_TRACKS] to a reused FORECAST[robots, MAX_TRACKS], row for row."""

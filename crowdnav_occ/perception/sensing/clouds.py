@@ -12,14 +12,14 @@ from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.config import PerceptionConfig
 from crowdnav_occ.perception.sensing.floor import Floor, find_floor
 from crowdnav_occ.perception.sensing.scans import LONGEST_SWEEP, blank_sweep, is_on_body, mount_rotation
-from crowdnav_occ.perception.sensing.sweep import UPPER_LAYER, Sweep, copy_beam
+from crowdnav_occ.perception.sensing.sweep import TALLEST, UPPER_LAYER, Sweep, copy_beam
 
 MAX_CLOUD_POINTS = 2_000_000
 _DENSE = 15_000  # points; a thinner cloud would leave many of 720 beams empty
 _FLOOR_DOUBT = 0.12  # m that the floor may lie above where the mount puts it
 _FLAT = 1e-3  # m of height within which a cloud is a 2D lidar's
 _SAME_FACE, _SAME_THING = 0.1, 0.3  # m behind a beam's nearest point
-_OVERHEAD, _TALLEST = 2.15, 2.5  # m
+_OVERHEAD = 2.15  # m
 _RING_SPACING = 0.04  # rad at most
 _UPRIGHT = 0.3  # m over the floor; a band that misses everything this high is set wrongly
 
@@ -130,7 +130,7 @@ def _flatten(
         sweep.slope[beam] = min(sweep.slope[beam], (height - sweep.height) / reach)
         if math.isnan(sweep.ranges[beam]):
             sweep.ranges[beam] = np.inf
-        if reach >= sweep.range_max or height > max(band[1], _TALLEST):
+        if reach >= sweep.range_max or height > max(band[1], TALLEST):
             continue
         lifted = 0.02 * max(reach - 6.0, 0.0)  # far floors are not the near floor's plane
         if height < band[0] + lifted:

@@ -16,6 +16,7 @@ from crowdnav_occ.records import Record, dtype_of
 MAX_BEAMS = 1200  # denser readings are pooled down to this
 AT_RANGE_MAX = 0.9999  # of the range limit, from which a reading is a driver's code for no return
 UPPER_LAYER = 1.15, 1.8  # m over the floor: above chairs and desks, where a cloud shows people's chests and heads
+TALLEST = 2.5  # m; the top of whatever is not known to end lower
 _SEAM = math.radians(4)  # that a spinning lidar may leave between its last beam and its first
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from crowdnav_occ.geometry import clamp, length, rotate
 from crowdnav_occ.jit import finite_kernel, kernel
 from crowdnav_occ.perception.sensing.outline import Outline, int64
-from crowdnav_occ.perception.sensing.sweep import Sweep, beam_towards, sees_all_round
+from crowdnav_occ.perception.sensing.sweep import TALLEST, Sweep, beam_towards, sees_all_round
 from crowdnav_occ.perception.tracking.change import LidarHistory, View, past_view
 from crowdnav_occ.perception.tracking.features import CUTOUT_OFFSETS, PROFILE_POINTS, Features, SegmentFeatures
 from crowdnav_occ.perception.tracking.segments import LEG_WIDTH, Segment, is_whole
-from crowdnav_occ.perception.tracking.track_state import TALLEST, TrackState, is_moving, travel
+from crowdnav_occ.perception.tracking.track_state import TrackState, is_moving, travel
 from crowdnav_occ.perception.tracking.wall_lines import WallLines, find_wall_lines, in_line_with
 
 _LEAST_PERIOD = 0.06  # s between features, so that a fast lidar looks like those that the classifier learned from

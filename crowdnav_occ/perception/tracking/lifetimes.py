@@ -4,6 +4,7 @@ import numpy as np
 
 from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import finite_kernel
+from crowdnav_occ.perception.sensing.sweep import TALLEST
 from crowdnav_occ.perception.tracking.association import within_stride
 from crowdnav_occ.perception.tracking.change import FREE, HIDDEN, View, look_at
 from crowdnav_occ.perception.tracking.segments import LEG_WIDTH, Segment, is_whole
@@ -11,7 +12,6 @@ from crowdnav_occ.perception.tracking.track_state import (
     MEMORY_SIZE,
     NEW_SPEED_SIGMA,
     PRESENCE_MEMORY,
-    TALLEST,
     TrackState,
     is_low,
     is_moving,

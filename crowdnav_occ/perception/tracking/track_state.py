@@ -12,7 +12,6 @@ from crowdnav_occ.perception.tracking.features import Features
 from crowdnav_occ.perception.tracking.segments import TORSO_RADIUS
 from crowdnav_occ.records import Record
 
-TALLEST = 2.5  # m; the top of whatever is not known to end lower
 MEMORY_SIZE = 32  # units of the classifier's recurrent state
 NEW_SPEED_SIGMA = 0.9  # m/s along either axis, before a second sighting
 PRESENCE_MEMORY = 1.5  # s

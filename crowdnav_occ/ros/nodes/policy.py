@@ -17,7 +17,7 @@ from crowdnav_occ.control.status import Status
 from crowdnav_occ.datatypes import Decision, Odometry
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.navigator import Navigator
-from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder
+from crowdnav_occ.perception.mapping.encoder import fingerprint_of
 from crowdnav_occ.ros.io.base import STOP, Base
 from crowdnav_occ.ros.io.endpoints import LATCHED, RELIABLE, subscribe
 from crowdnav_occ.ros.io.goals import Goals
@@ -35,7 +35,7 @@ from crowdnav_occ.ros.parameters import SPEED_CAP, with_parameter
 class PolicyNode(ManagedNode):
     def start(self, wiring: Wiring) -> None:
         self._settings = settings = wiring.settings
-        fingerprint = OccupancyEncoder(model=settings.models.encoder).fingerprint
+        fingerprint = fingerprint_of(settings.models.encoder)
         self._navigator = Navigator(settings.robot, settings)
 
         self._sensors = sensors = wiring.sensors
