@@ -9,7 +9,7 @@ import numpy as np
 
 from crowdnav_occ.control.planning.goal import GoalState, along
 from crowdnav_occ.control.policy.cost_to_go import COST_FEATURES, Fields, describe_costs
-from crowdnav_occ.control.policy.hidden_people import Nearby, describe_hidden, spread
+from crowdnav_occ.control.policy.hidden_people import Nearby, describe_hidden, describe_startling, spread
 from crowdnav_occ.control.policy.manners import (
     DETOUR_MANNERS,
     DETOUR_SPANS,
@@ -52,7 +52,9 @@ _POISE = _DETOUR_MANNERS + DETOUR_MANNERS
 # Two each for the held manoeuvre's first second, its next, and the detour's next.
 HIDDEN = _POISE + 2
 
-OUTLOOK_FEATURES = HIDDEN + 6
+_STARTLING = HIDDEN + 6  # zero for an agile robot
+
+OUTLOOK_FEATURES = _STARTLING + 1
 OBSTACLE_HORIZON = len(_OBSTACLE_SPANS) * SAMPLE_PERIOD
 OBSTACLE_GAP = 0.9  # m beyond which an obstacle does not show
 _SIGMA_FLOOR = 0.06  # m
@@ -206,6 +208,7 @@ def describe_outlook(
     if state.manner.scored_so:
         describe_manners(out[MANNERS:], state, goal, scene, paths, HELD_SPANS)
         describe_poise(out[_POISE:], state, paths)
+        describe_startling(out[_STARTLING], nearby, paths)
 
     trace(paths, state, goal, _DETOUR_STEPS, STRAIGHT_ON)
     detour = out[_DETOUR:]

@@ -39,4 +39,7 @@ LATER_PRIOR = {
     "haste_by_hidden_to_1_s": -1.5,
     "hidden_to_2_s": 0.0,
     "haste_by_hidden_to_2_s": -0.5,
+    "detour_hidden": 0.0,
+    "detour_haste_by_hidden": 0.0,
+    "startling": -8.0,
 }
