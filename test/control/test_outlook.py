@@ -105,3 +105,11 @@ def test_the_forecast_of_hidden_people_is_read_where_and_when_each_manoeuvre_goe
     outlook, towards = outlook_of(hidden=hidden)[HIDDEN:], np.argmin(np.abs(VELOCITIES - np.exp(0.6j)))
     assert not outlook[:2].any() and outlook[2, towards] > 0.8 and outlook[2, [STRAIGHT_ON - 3, STOP]].max() == 0
     assert outlook[3, towards] == pytest.approx(0.52 * outlook[2, towards], rel=0.05)
+
+
+def test_a_considerate_robot_is_told_how_fast_it_would_meet_somebody_hidden():
+    hidden = np.zeros(FORECAST_SHAPE, np.float32)
+    hidden[1] = 0.01 / 9  # so that the chance round any place is 1%
+    outlook = outlook_of(hidden=hidden, keep=1)
+    assert outlook[-1, STRAIGHT_ON] == pytest.approx(np.log1p(0.01 * 0.52 / 0.005), rel=0.01)
+    assert outlook[-1, STOP] < 0.25 and not outlook_of(hidden=hidden)[-1].any()
