@@ -21,10 +21,11 @@ from driving import (
 from crowdnav_occ import Command, InputError, Navigator, Odometry, Robot
 from crowdnav_occ.control.policy.trained_range import TrainedRange
 from crowdnav_occ.control.status import Status
+from crowdnav_occ.sim.fleet import Fleet
 from crowdnav_occ.sim.hardware import BENCHMARK_ROBOT
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.scene import Scene, Walker, outline
-from crowdnav_occ.sim.state import Outcome
+from crowdnav_occ.sim.state import CrowdModel, Outcome
 from crowdnav_occ.sim.world import World
 
 ROOM = box(-2, -4, 10, 4)
@@ -160,6 +161,20 @@ def test_slows_for_a_blind_corner_beside_its_way():
     speeds = {x: vx for (x, _, _), (vx, _, _) in zip(trip.poses, trip.commands, strict=True)}
     assert Status.HIDDEN_EDGE in trip.statuses
     assert min(vx for x, vx in speeds.items() if 4 < x < 5) < 0.6 < max(vx for x, vx in speeds.items() if x < 3)
+
+
+@pytest.mark.parametrize("half", [0.8, 1.3])
+@pytest.mark.parametrize("start", [5.5, 5.8, 6.1, 6.25, 6.4, 6.55, 6.85])
+def test_the_guard_stops_for_somebody_who_comes_round_a_blind_corner(half, start):
+    walls = [(-1, -half, 10, -half), *outline([(-1, half), (5, half), (5, 12)])]
+    crosser = Walker((5.3, start), [(5.3, start), (5.3, -9)], 1, 1.4)
+    scene = Scene((0, 0), (9, 0), walls, walkers=[crosser], model=CrowdModel.HEEDLESS, time_limit=8.0)
+    world = staged(scene, Robot(max_speed=1.5, max_acceleration=1.2))
+    fleet = Fleet(world, configured(), None)
+    while not world.episodes["outcome"][0]:
+        fleet.plan()
+        world.step(fleet.guard(np.array([[1.5, 0.0, 0.0]])))
+    assert world.episodes["outcome"][0] <= Outcome.WALKED_INTO and world.bases["x"][0] > 4
 
 
 def test_walker_leaves_no_trail_in_the_routes_memory():
