@@ -20,7 +20,7 @@ _GUARDED = 0.5  # for each second
 _CHANGE = 0.03
 
 # What a considerate robot pays. For each second:
-_TIME, _BRUSHING, _LOOMING, _IN_THE_WAY = 0.24, 12.0, 0.1, 4.0
+_TIME, _BRUSHING, _NEARLY_BRUSHING, _LOOMING, _IN_THE_WAY = 0.24, 28.0, 10.0, 0.1, 4.0
 _WRONG_SIDE, _CUTTING_THROUGH, _HOLDING_UP, _SLOWED = 0.5, 2.5, 0.3, 0.25
 _TURNING, _RETREATING, _IMPOSING = 0.12, 0.7, 0.1  # for each rad, and each m
 # Among people who may never notice it, waiting, retreating or darting past can be the only way through.
@@ -61,7 +61,8 @@ def _ill_manners(step: Step) -> np.ndarray:
     gap, speed = conduct["passing_gap"], conduct["speed"]
     brushing = ((BRUSH_GAP + 0.08 - gap) / 0.12).clip(0, 1) * ((speed - BRUSH_SPEED + 0.01) / 0.06).clip(0, 1)
     # A fast brush is over sooner, and must not be the cheaper for it.
-    brushing *= np.where(_is_noticed(step), _BRUSHING * (speed / BRUSH_SPEED) ** 1.5, _WARY_BRUSHING)
+    price = np.where(gap < BRUSH_GAP, _BRUSHING, _NEARLY_BRUSHING) * (speed / BRUSH_SPEED) ** 1.5
+    brushing *= np.where(_is_noticed(step), price, _WARY_BRUSHING)
     rate = brushing + (_LOOMING * _within(gap, 1.0) + _CROWDING * _within(gap, 0.15)) * speed
     rate += _IN_THE_WAY * _within(conduct["unaware_gap"], _PERSON_SPACE) ** 2
     rate += _WRONG_SIDE * (conduct["keeping_left"] * (keep > 0) + conduct["keeping_right"] * (keep < 0))

@@ -178,8 +178,8 @@ def _work(config: PolicyTraining) -> None:
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
 
     robots, seed = config.robots // world_size(), _FIRST_TRAINING_SEED + (config.seed << 46) + (rank() << 36) + done
-    # Without the guard's rule for edges it learns which ones hide somebody; with it, to keep away from them.
-    stages = NavigatorConfig(models=models, control=ControlConfig(slow_for_edges=rank() % 2 == 1))
+    # Slowed for every edge by the guard, it would never learn which ones hide somebody.
+    stages = NavigatorConfig(models=models, control=ControlConfig(slow_for_edges=False))
     task = Task(config, robots, seed, config.reward, stages, design, config.guard)
     collector = Collector(
         task, actor, config.rollout, config.discount, config.retry, seed, config.reward_scale, config.ghosts
