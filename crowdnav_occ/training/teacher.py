@@ -33,7 +33,8 @@ class Teacher:
         advice = inputs[0].new_zeros(*inputs[0].shape[:2], COUNT)
         for step, rows in enumerate(known[inputs[0][..., CONSIDERATE].long()]):
             if rows.any():
-                logits, self._hidden[rows], _ = policy.act(*(each[step, rows] for each in inputs), self._hidden[rows])
+                seen = [*(each[step, rows] for each in inputs), self._hidden[rows]]
+                logits, self._hidden[rows], _ = policy.act(*seen)
                 advice[step, rows] = logits.softmax(1)
             self._hidden *= 1 - rollout.ended[step, :, None]
         return advice
