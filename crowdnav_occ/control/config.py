@@ -30,6 +30,9 @@ class ControlConfig(Config):
     slow_for_edges: bool = Field(
         default=True, description="the guard slows where somebody could step out; false is for experiments"
     )
+    caution: float = Field(
+        default=0.0, ge=0, le=100, description="further weight against haste where somebody may be hidden; try 12"
+    )
     max_path_deviation: float | None = Field(
         default=None, ge=0.1, le=5, description="how far it may leave a global path, m; by default as far as it needs"
     )

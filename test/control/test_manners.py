@@ -114,6 +114,15 @@ def test_it_turns_round_for_a_goal_behind_it(yaw):
     assert trip.outcome == Outcome.SUCCESS and len(trip.poses) < 170 and (trip.commands[:, 0] < 0).sum() < 20
 
 
+def test_caution_slows_it_only_where_the_forecast_says_so():
+    def seconds(caution, **scenario):
+        config = configured(control={"caution": caution, "slow_for_edges": False})
+        return run_episodes(Scenario(place="aisles", **scenario), "stack", range(4), config)["time"].sum()
+
+    assert seconds(30) > 1.1 * seconds(0)
+    assert seconds(30, blank_occupancy=True) == seconds(0, blank_occupancy=True)
+
+
 def test_considerate_trips_are_cleaner_than_agile_ones():
     considerate, agile = (
         summarise(run_episodes(Scenario(place="encounter", style=style), "stack", range(40)))

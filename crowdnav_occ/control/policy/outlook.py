@@ -52,9 +52,9 @@ _POISE = _DETOUR_MANNERS + DETOUR_MANNERS
 # Two each for the held manoeuvre's first second, its next, and the detour's next.
 HIDDEN = _POISE + 2
 
-_STARTLING = HIDDEN + 6  # zero for an agile robot
+STARTLING = HIDDEN + 6  # zero for an agile robot
 
-OUTLOOK_FEATURES = _STARTLING + 1
+OUTLOOK_FEATURES = STARTLING + 1
 OBSTACLE_HORIZON = len(_OBSTACLE_SPANS) * SAMPLE_PERIOD
 OBSTACLE_GAP = 0.9  # m beyond which an obstacle does not show
 _SIGMA_FLOOR = 0.06  # m
@@ -208,7 +208,7 @@ def describe_outlook(
     if state.manner.scored_so:
         describe_manners(out[MANNERS:], state, goal, scene, paths, HELD_SPANS)
         describe_poise(out[_POISE:], state, paths)
-        describe_startling(out[_STARTLING], nearby, paths)
+        describe_startling(out[STARTLING], nearby, paths)
 
     trace(paths, state, goal, _DETOUR_STEPS, STRAIGHT_ON)
     detour = out[_DETOUR:]

@@ -9,6 +9,7 @@ from crowdnav_occ.control.local_planner import LocalPlanner
 from crowdnav_occ.control.policy.features import PEOPLE, Observation
 from crowdnav_occ.control.policy.loading import open_policy
 from crowdnav_occ.control.policy.manoeuvres import COUNT
+from crowdnav_occ.control.policy.outlook import STARTLING
 from crowdnav_occ.control.policy.trained_range import TrainedRange
 from crowdnav_occ.inference.runner import Runner
 from crowdnav_occ.perception.mapping.forecast import Occupancy
@@ -38,4 +39,6 @@ class PolicyScorer:
             outputs = self.act(*planner.observe(occupancy.hidden), occupancy.latents, self.hidden)
             for kept, new in zip((self.scores, self.hidden, self.attention), outputs, strict=True):
                 np.copyto(kept, new, where=due[:, None])
+            if planner.config.caution and planner.observation.outlook.size:
+                self.scores[due] -= planner.config.caution * planner.observation.outlook[due, STARTLING]
         return self.scores

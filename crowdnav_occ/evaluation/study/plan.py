@@ -1,7 +1,7 @@
 """The runs of the study. Each is a configuration of the one network and trainer, or a driver that needs no training."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from pydantic import Field
@@ -28,6 +28,7 @@ _PAPER = {
     "lidar": BENCHMARK_LIDAR.updated({"beams": 360}).model_dump(exclude={"range_min", "dust", "mounts"}),
 }
 _SPEED_CAPS = [1.6, 1.2, 0.9]  # m/s; the first is the robot's own
+_CAUTION = 12.0  # chosen with one policy, on other episodes than the test's
 _MOTION, _OCCUPANCY = {"occupancy": "none"}, {"motion": False}
 
 
@@ -54,6 +55,7 @@ class Run:
     driver: str = "policy"
     route: bool = False
     speed_caps: list[float] | None = None  # it is tested under each, without the guard's rule for edges
+    caution: float | None = None  # `control.caution`, under those caps
 
 
 def plan(budget: Budget) -> list[Run]:
@@ -119,7 +121,8 @@ def _among_hidden_people(budget: Budget) -> Iterator[Run]:
     for seed in range(budget.seeds):
         for name, title, design in (("combined", "With the branch", {}), ("motion", "Without", _MOTION)):
             training = design | _training(budget, budget.side_steps * 3 // 8 or 1, seed) | lidar
-            yield run(f"aisles-{name}-{seed}", "hidden", title, training)
+            trained = run(f"aisles-{name}-{seed}", "hidden", title, training)
+            yield trained if design else replace(trained, caution=_CAUTION)
     yield run("aisles-shipped", "blanked", "As shipped")
     yield run("aisles-blanked", "blanked", "With the branch blanked", blank_occupancy=True)
 

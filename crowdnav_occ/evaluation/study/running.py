@@ -69,7 +69,8 @@ def _carry_out(run: Run, out: Path) -> float:
     folder = out / "runs" / run.name
     models = _train(run, folder) if run.training else ModelFiles()
     scenario, seeds = Scenario(**run.scenario), range(run.episodes)
-    controls = [{"speed_cap": cap, "slow_for_edges": False} for cap in run.speed_caps or ()] or [{}]
+    unruled = {"slow_for_edges": False, "caution": run.caution or 0.0}
+    controls = [unruled | {"speed_cap": cap} for cap in run.speed_caps or ()] or [{}]
     configs = (NavigatorConfig(models=models).updated({"control": control}) for control in controls)
     results = [run_episodes(scenario, run.driver, seeds, config, run.route) for config in configs]
     summary = summarise(results[0])
