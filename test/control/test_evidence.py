@@ -222,10 +222,12 @@ def test_speed_past_an_edge_rises_with_the_gap_and_the_brakes():
         walls = [*outline([(-2, wall), (4, wall), (4, 4)]), *outline([(5, 4), (5, wall), (10, wall)])]
         robot = WHEELED.updated({"max_speed": 1.5, "max_acceleration": braking})
         fleet = Fleet(world := staged(Scene((0, 0), (20, 0), walls), robot), scorer=None, routing=False)
+        slowest = np.inf
         while world.bases["x"][0] < 3.8:
             fleet.plan()
             world.step(fleet.planner.guard(np.array([[min(world.bases["vx"][0] + braking / 5, 1.5), 0.0, 0.0]])))
-        return world.bases["vx"][0]
+            slowest = min(slowest, world.bases["vx"][0]) if world.bases["x"][0] > 2 else slowest
+        return slowest
 
     speeds = [speed(gap, 2.0) for gap in (0.5, 0.8, 1.1, 2.0)]
     assert speeds[0] < 0.6 and (np.diff(speeds) > 0.15).all() and speeds[-1] == pytest.approx(1.5)

@@ -12,6 +12,8 @@ from crowdnav_occ.perception.intake import Intake
 from crowdnav_occ.perception.people import people_in
 from crowdnav_occ.perception.tracker import Tracker
 from crowdnav_occ.perception.tracking.assignment import Assignment, solve
+from crowdnav_occ.perception.tracking.naming import name_track
+from crowdnav_occ.perception.tracking.track_state import TrackState
 from crowdnav_occ.records import dtype_of
 from crowdnav_occ.sim.drivers import orca_commands
 from crowdnav_occ.sim.scenario import Scenario
@@ -231,3 +233,12 @@ def test_errors_in_simulated_crowds_are_small():
     row = measure(TrackingError(scans=200))["benchmark, benchmark"]
     assert row["tracked"] > 0.97 and row["centre p95"] < 0.04 and row["velocity p50"] < 0.07
     assert row["in 2.45 sigma"] > 0.9
+
+
+@pytest.mark.parametrize(("apart", "others_odds", "capped"), [(1.2, 3.0, False), (2.5, 3.0, True), (1.2, -2.0, True)])
+def test_one_leg_is_not_dismissed_as_a_post_beside_somebody_who_stands(apart, others_odds, capped):
+    tracks = np.zeros(2, dtype_of(TrackState))
+    tracks["presence"], tracks["age"], tracks["width"], tracks["beams"] = 1.0, 2.0, 0.13, 8
+    tracks[1]["y"], tracks[1]["log_odds"] = apart, others_odds
+    name_track(tracks, 0, 0.5, True)
+    assert tracks[0]["log_odds"] == (-1.5 if capped else 0.5) and not tracks[0]["person"]
