@@ -238,7 +238,7 @@ def test_errors_in_simulated_crowds_are_small():
 @pytest.mark.parametrize(("apart", "others_odds", "capped"), [(1.2, 3.0, False), (2.5, 3.0, True), (1.2, -2.0, True)])
 def test_one_leg_is_not_dismissed_as_a_post_beside_somebody_who_stands(apart, others_odds, capped):
     tracks = np.zeros(2, dtype_of(TrackState))
-    tracks["presence"], tracks["age"], tracks["width"], tracks["beams"] = 1.0, 2.0, 0.13, 8
+    tracks["presence"], tracks["age"], tracks["width"], tracks["top"] = 1.0, 2.0, 0.13, 2.5
     tracks[1]["y"], tracks[1]["log_odds"] = apart, others_odds
     name_track(tracks, 0, 0.5, True)
     assert tracks[0]["log_odds"] == (-1.5 if capped else 0.5) and not tracks[0]["person"]
