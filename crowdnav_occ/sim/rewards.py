@@ -20,11 +20,11 @@ _GUARDED = 0.5  # for each second
 _CHANGE = 0.03
 
 # What a considerate robot pays. For each second:
-_TIME, _BRUSHING, _NEARLY_BRUSHING, _LOOMING, _IN_THE_WAY = 0.24, 28.0, 10.0, 0.1, 4.0
+_TIME, _BRUSHING, _NEARLY_BRUSHING, _LOOMING, _IN_THE_WAY = 0.3, 28.0, 10.0, 0.1, 4.0
 _WRONG_SIDE, _CUTTING_THROUGH, _HOLDING_UP, _SLOWED = 0.5, 2.5, 0.3, 0.25
-_TURNING, _RETREATING, _IMPOSING = 0.12, 0.7, 0.1  # for each rad, and each m
+_TURNING, _RETREATING, _IMPOSING = 0.2, 0.7, 0.1  # for each rad, and each m
 # Among people who may never notice it, waiting, retreating or darting past can be the only way through.
-_WARY_TIME, _WARY_RETREATING, _WARY_BRUSHING = 0.11, 0.2, 4.0
+_WARY_TIME, _WARY_TURNING, _WARY_RETREATING, _WARY_BRUSHING = 0.09, 0.06, 0.1, 4.0
 
 
 class Step(NamedTuple):
@@ -65,11 +65,13 @@ def _ill_manners(step: Step) -> np.ndarray:
     brushing *= np.where(_is_noticed(step), price, _WARY_BRUSHING)
     rate = brushing + (_LOOMING * _within(gap, 1.0) + _CROWDING * _within(gap, 0.15)) * speed
     rate += _IN_THE_WAY * _within(conduct["unaware_gap"], _PERSON_SPACE) ** 2
-    rate += _WRONG_SIDE * (conduct["keeping_left"] * (keep > 0) + conduct["keeping_right"] * (keep < 0))
+    wrong_side = conduct["keeping_left"] * (keep > 0) + conduct["keeping_right"] * (keep < 0)
+    rate += _WRONG_SIDE * wrong_side * _is_noticed(step)
     rate += _CUTTING_THROUGH * _within(conduct["party_gap"], 0.6) + _SLOWED * step.slowed
     rate += _HOLDING_UP * conduct["holding_up"] + _IMPOSING * conduct["imposing"]
     retreating = np.where(_is_noticed(step), _RETREATING, _WARY_RETREATING)
-    return rate + _TURNING * np.abs(step.world.bases["wz"]) + retreating * (-step.progress / step.period).clip(0)
+    turning = np.where(_is_noticed(step), _TURNING, _WARY_TURNING)
+    return rate + turning * np.abs(step.world.bases["wz"]) + retreating * (-step.progress / step.period).clip(0)
 
 
 def lost_time(step: Step) -> np.ndarray:

@@ -35,6 +35,7 @@ _SEEDS_TO_A_PLAN, _MIXED_SEEDS_TO_A_PLAN = 8, 256  # a floor plan takes as long 
 # Among 20 people, a robot that can sidestep is boxed in too seldom to learn from.
 _CROWDED = (15, 32)
 _RUSH_HOUR = 8  # further people in a corridor, at most
+_STRAIGHT_ON = 0.6  # share of hallways; in the other models people shun walls, so that hugging one would always be safe
 _TOO_SLOW_TO_DODGE = 0.55  # m/s
 
 
@@ -147,6 +148,8 @@ class Scenario(Episodes):
                 walker.yields = self.crowd == "yielding"
         if scene.trails and (scene.people > len(scene.walkers) or not self.scenario):
             populate(rng, scene, self.crowd, must_yield=robot.max_speed < _TOO_SLOW_TO_DODGE)
+        if mixed and place == "hallway" and rng.random() < _STRAIGHT_ON:
+            scene.model = CrowdModel.HEEDLESS
         if self.scenario:  # scripted people avoid one another, and by ORCA unless asked otherwise
             scene.model = CrowdModel.SOCIAL_FORCE if self.crowd == "social_force" else CrowdModel.ORCA
         legs = scene.model != CrowdModel.BENCHMARK and rng.random() < 0.75

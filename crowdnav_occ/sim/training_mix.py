@@ -9,18 +9,18 @@ from crowdnav_occ.sim.hardware import NAMED_HARDWARE, Lidar, random_lidar, rando
 
 # Shares of the episodes. Those indoors are longer, so they make up most of the steps.
 MIX: dict[tuple[str, Style], float] = {
-    ("benchmark", "agile"): 30,
-    ("street", "agile"): 11,
-    ("corridor", "agile"): 8,
+    ("benchmark", "agile"): 20,
+    ("street", "agile"): 13,
+    ("corridor", "agile"): 5,
     ("plaza", "agile"): 1,
     ("encounter", "considerate"): 14,
     ("building", "considerate"): 11,
     ("aisles", "considerate"): 11,
-    ("street", "considerate"): 8,
+    ("street", "considerate"): 10,
     ("hallway", "considerate"): 24,
-    ("corridor", "considerate"): 2,
-    ("plaza", "considerate"): 3,
-    ("lobby", "considerate"): 5,
+    ("corridor", "considerate"): 3,
+    ("plaza", "considerate"): 7,
+    ("lobby", "considerate"): 9,
     ("corner", "considerate"): 1,
     ("rooms", "considerate"): 1,
 }
@@ -47,7 +47,8 @@ def draw_hardware(rng: Random, draw: Draw) -> tuple[str, Robot, Lidar]:
     elif draw.place in ("encounter", "building", "aisles"):
         shares = {"wheeled": 8, "varied": 8, "cart": 1, "fast": 10 if draw.place == "aisles" else 1}
     else:
-        shares = {"wheeled": 6, "varied": 3, "cart": 1 + 2 * (draw.place in ("lobby", "plaza"))}
+        public = draw.style == "considerate" and draw.place in ("lobby", "plaza", "corridor")
+        shares = {"wheeled": 6, "varied": 3, "cart": 9 if public else 1}
     name = rng.choices(list(shares), list(shares.values()))[0]
     robot, lidar = NAMED_HARDWARE.get(name) or (random_robot(rng), random_lidar(rng))
     if name == "fast":

@@ -12,8 +12,7 @@ from crowdnav_occ.perception.intake import Intake
 from crowdnav_occ.perception.people import people_in
 from crowdnav_occ.perception.tracker import Tracker
 from crowdnav_occ.perception.tracking.assignment import Assignment, solve
-from crowdnav_occ.perception.tracking.naming import name_track
-from crowdnav_occ.perception.tracking.track_state import TrackState
+from crowdnav_occ.perception.tracking.tracks import LIKELY_PERSON
 from crowdnav_occ.records import dtype_of
 from crowdnav_occ.sim.drivers import orca_commands
 from crowdnav_occ.sim.scenario import Scenario
@@ -235,10 +234,11 @@ def test_errors_in_simulated_crowds_are_small():
     assert row["in 2.45 sigma"] > 0.9
 
 
-@pytest.mark.parametrize(("apart", "others_odds", "capped"), [(1.2, 3.0, False), (2.5, 3.0, True), (1.2, -2.0, True)])
-def test_one_leg_is_not_dismissed_as_a_post_beside_somebody_who_stands(apart, others_odds, capped):
-    tracks = np.zeros(2, dtype_of(TrackState))
-    tracks["presence"], tracks["age"], tracks["width"], tracks["top"] = 1.0, 2.0, 0.13, 2.5
-    tracks[1]["y"], tracks[1]["log_odds"] = apart, others_odds
-    name_track(tracks, 0, 0.5, True)
-    assert tracks[0]["log_odds"] == (-1.5 if capped else 0.5) and not tracks[0]["person"]
+def test_somebody_who_stands_side_on_gets_room_until_the_robot_has_seen_round_them():
+    def driving(discs):
+        return watch(lambda time: discs, 6, box(9, 4), pose_at=lambda time: (time - 4 + 0j, 0.0))
+
+    leg, other = (3 + 0.6j, 0.06), (3.2 + 0.62j, 0.06)
+    side_on = driving([leg, other])
+    assert all(nearest(tracks, leg[0])["probability"] > LIKELY_PERSON for time, tracks in side_on.items() if time > 4)
+    assert len(driving([leg])[6]) == 0

@@ -130,10 +130,10 @@ def check_progress(
             look_again(route, obstacles, base)
         return Activity.BLOCKED.value
 
-    # The policy could back away for ever from somebody who is only waiting to pass.
-    if progress.yielding == 0 and progress.to_go > progress.best + _LOST_GROUND and company and not state.crowded:
+    # In a narrow place, the policy could back away for ever from somebody who is only waiting to pass.
+    if progress.yielding == 0 and progress.to_go > progress.best + _LOST_GROUND and company and not state.may_dodge:
         progress.yielding, progress.best = _YIELD_FOR, progress.to_go
-    progress.yielding = 0.0 if state.crowded else max(progress.yielding - state.period, 0.0)
+    progress.yielding = 0.0 if state.may_dodge else max(progress.yielding - state.period, 0.0)
     idle = progress.idle - math.pi / state.limits.max_turn_rate
     shuttling = progress.retraced > _SPARE_TRAIL + 2 * _CRUMB_SPACING * progress.crumbs
     if (

@@ -37,7 +37,6 @@ _SLOWER = (0.0, 0.25, 0.5, 0.75)
 _WALL_NOISE = 0.01  # m; the halo stops short of the nearest wall, whose inside is never seen
 _EVERY_TRACK = CLUTTER | STILL | MOVER
 _FOLLOWER_GAP = 0.25  # m; it does not slow for an edge if somebody would then come this close
-_ESCAPE_GAP = 0.05  # m; nor, in a crowd or the open, for somebody whom only its speed keeps this far off
 
 Finding = tuple[int, float, float]  # an `Objection`, and where its cause is
 _NO_FINDING = Objection.NONE.value, 0.0, 0.0
@@ -142,15 +141,10 @@ def _slow_for_edges(case: _Case, command: Velocity) -> tuple[Velocity, Finding]:
 
 @kernel
 def _slow_for_people(case: _Case, command: Velocity, otherwise: Finding) -> tuple[Velocity, Finding]:
-    state, scene = case.state, case.scene
-    if state.manner.considerate:
-        cap, x, y = speed_past_people(scene, state, command)
+    if case.state.manner.considerate:
+        cap, x, y = speed_past_people(case.scene, case.state, command)
         if speed_of(command) > cap:
-            slowed = _slowed(case, command, cap / speed_of(command), case.on_rails)
-            may_dart = state.crowded or scene.obstacles == 0
-            slowed_gap = gap_to_people(scene, state, slowed, case.rollout) if may_dart else np.inf
-            if not slowed_gap < _ESCAPE_GAP < gap_to_people(scene, state, command, case.rollout):
-                return slowed, (Objection.PASSING.value, x, y)
+            return _slowed(case, command, cap / speed_of(command), case.on_rails), (Objection.PASSING.value, x, y)
     return command, otherwise
 
 

@@ -7,7 +7,7 @@ from crowdnav_occ.control.motion import speed_of
 from crowdnav_occ.control.safety.people import gap_from_pose, person_at
 from crowdnav_occ.control.scene import Scene
 from crowdnav_occ.control.state import RobotState
-from crowdnav_occ.geometry import Velocity, length, moved, rotate
+from crowdnav_occ.geometry import Velocity, clamp, length, moved, rotate
 from crowdnav_occ.jit import kernel
 from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
@@ -18,6 +18,9 @@ _SIDESTEP = 0.06  # s of their walking that somebody may turn towards it, beside
 _BEHIND, _CATCHING_UP = -0.7, -0.85  # cosines of the angle from its direction of travel; the second for the faster
 _HORIZON = 1.5  # s, if it does not brake
 _SPEED_STEP = 0.06  # m/s
+_CROSSING, _ARC = 2.0, 0.45  # s that it looks ahead when crossing somebody's path, and for which it turns
+_IN_THEIR_PATH = 0.1  # m of gap
+_CROSSING_GAP, _ESCAPE_GAP = BERTH, 0.1  # m that its speed must leave them; the second in a crowd or the open
 
 
 @kernel
@@ -49,6 +52,32 @@ def _intrusion(scene: Scene, state: RobotState, command: Velocity, speed: float,
 
 
 @kernel
+def _least_gap(scene: Scene, state: RobotState, command: Velocity, wanted: float) -> float:
+    """To anybody's forecast, if it took up the speed `wanted` along the command's arc, and then ran straight."""
+    pose, speed, least = (state.x, state.y, state.yaw), length(state.vx, state.vy), math.inf
+    change, limits = state.limits.max_acceleration * _TICK, state.limits
+    for tick in range(1, round(_CROSSING / _TICK) + 1):
+        speed, time = clamp(wanted, speed - change, speed + change), tick * _TICK
+        share = speed / speed_of(command)
+        pose = moved(pose, (share * command[0], share * command[1], command[2] * (time < _ARC)), _TICK)
+        for slot in range(scene.tracks):
+            x, y, _ = person_at(scene, slot, time)
+            radius = scene.track_radius[slot]
+            if scene.track_person[slot] and length(x - pose[0], y - pose[1]) < limits.radius + radius + 2 * BERTH:
+                least = min(least, gap_from_pose(limits.footprint, pose, x, y) - radius)
+    return least
+
+
+@kernel
+def _must_get_across(scene: Scene, state: RobotState, command: Velocity) -> bool:
+    """Slowing would leave it in somebody's path, and keeping its speed would not."""
+    gap = _ESCAPE_GAP if state.crowded or scene.obstacles == 0 else _CROSSING_GAP
+    if _least_gap(scene, state, command, PASSING_SPEED) > _IN_THEIR_PATH:
+        return False
+    return _least_gap(scene, state, command, speed_of(command)) > gap
+
+
+@kernel
 def speed_past_people(scene: Scene, state: RobotState, command: Velocity) -> tuple[float, float, float]:
     """The most that the command's speed may be, and where the person is who sets that."""
     speed, slot, braking = speed_of(command), -1, state.limits.max_acceleration
@@ -57,8 +86,8 @@ def speed_past_people(scene: Scene, state: RobotState, command: Velocity) -> tup
         if brushed < 0:
             break
         speed, slot = max(speed - _SPEED_STEP, PASSING_SPEED), brushed
-    if slot < 0:
-        return speed, 0.0, 0.0
+    if slot < 0 or _must_get_across(scene, state, command):
+        return speed_of(command), 0.0, 0.0
     # Too late to slow down, it may do better to get across somebody's path than to brake in it.
     least = min(length(state.vx, state.vy) - braking * state.period, speed_of(command))
     if (

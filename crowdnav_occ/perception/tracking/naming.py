@@ -34,11 +34,12 @@ _CHAIR_HEIGHT = 1.35  # m, with a headrest
 _GLIMPSE = 0.09  # s; nothing younger gets a name that lasts
 _WATCHED = 0.4  # s
 _UNEVEN = 0.15  # share of the sightings
-_STROLL = 0.4  # m/s
+_UNDER_WAY, _STROLL = 0.05, 0.4  # m/s
 _WALKED = 0.5  # m
 _AT_REST = 0.04  # s of evidence of motion, to which a walker's fades about four seconds after they stop
 _ARMS_REACH, _STRIDE = 0.8, 0.6  # m
-_SHOULDER_TO_SHOULDER, _CONVERSATION = 0.4, 1.7  # m
+_SHOULDER_TO_SHOULDER = 0.4  # m
+_PARALLAX = 0.3  # a sine; a leg that was behind the other shows by then
 
 
 @finite_kernel
@@ -52,7 +53,7 @@ def name_track(tracks: np.ndarray, index: int, log_odds: float, by_shape: bool) 
     """Set `log_odds`, `confirmed`, `person` and `presumed`. `by_shape`: the classifier knows of people who stand."""
     track: TrackState = tracks[index]
     earlier = track.log_odds
-    log_odds = track.log_odds = _corrected(track, log_odds, tracks)
+    log_odds = track.log_odds = _corrected(track, log_odds)
     if track.confirmed:
         track.confirmed = log_odds > _UNCONFIRMED_AT
     else:
@@ -92,12 +93,12 @@ def _is_presumed(track: TrackState) -> bool:
 
 
 @finite_kernel
-def _corrected(track: TrackState, log_odds: float, tracks: np.ndarray) -> float:
+def _corrected(track: TrackState, log_odds: float) -> float:
     """The network's log odds, with what it does not know."""
     log_odds += _HEAD * track.head
     if track.round > 0.7 and track.motion > 0.3 and track.presence > 0.8 and travel(track) > _WALKED / 2:
         log_odds = max(log_odds, _ROUND_WALKER)
-    if log_odds < _UNMISTAKABLE and _is_lone_post(track) and not _has_company(track, tracks):
+    if log_odds < _UNMISTAKABLE and _is_lone_post(track):
         log_odds = min(log_odds, _LONE_POST)
     if track.top < _CHAIR_HEIGHT and not (track.person or is_moving(track)):
         log_odds = min(log_odds, _CHAIR_BACK)
@@ -106,20 +107,14 @@ def _corrected(track: TrackState, log_odds: float, tracks: np.ndarray) -> float:
 
 @finite_kernel
 def _is_lone_post(track: TrackState) -> bool:
-    """One thin thing in a plane that has never stirred or faded. If it is a leg, the other will show on the way."""
+    """One thin thing in a plane that has never stirred or faded.
+
+    A robot under way must first have seen it from two sides: somebody who stands side on shows only one leg.
+    """
+    if track.parallax < _PARALLAX and track.radius > THINNEST_LEG and track.features.robot_speed > _UNDER_WAY:
+        return False
     rigid = track.motion < 0.01 and travel(track) < 0.1 and track.presence > 0.9 and track.age > _WATCHED
     return rigid and track.paired < 0.1 and track.width <= _POST_WIDTH and not (track.person or track.features.layered)
-
-
-@finite_kernel
-def _has_company(track: TrackState, tracks: np.ndarray) -> bool:
-    """Somebody stands near enough to talk. Two who face each other are seen side on, one leg behind the other."""
-    for index in range(len(tracks)):
-        other: TrackState = tracks[index]
-        stands = other.log_odds > _UNMISTAKABLE and not is_moving(other)
-        if stands and _STRIDE < length(other.x - track.x, other.y - track.y) < _CONVERSATION:
-            return True
-    return False
 
 
 @finite_kernel

@@ -54,6 +54,14 @@ def observe(track: TrackState, outline: Outline, view: View, main: Segment, othe
     track.beams += share * (main.last - main.first + 1 + paired * (other.last - other.first + 1) - track.beams)
     track.stayed += share * (min(main.stayed, other.stayed) - track.stayed)
     _weigh_motion(track, outline, view, main, other, dt)
+    _note_view(track, (main.x - outline.lidar_x) / main.distance, (main.y - outline.lidar_y) / main.distance)
+
+
+@finite_kernel
+def _note_view(track: TrackState, x: float, y: float) -> None:
+    if track.sightings == 1:
+        track.view_x, track.view_y, track.parallax = x, y, 0.0
+    track.parallax = max(track.parallax, abs(x * track.view_y - y * track.view_x))
 
 
 @finite_kernel

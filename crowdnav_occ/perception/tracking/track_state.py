@@ -62,6 +62,9 @@ class TrackState(Record):
     motion: float  # s of recent evidence that it moves
     first_x: float  # where it was first seen
     first_y: float
+    view_x: float  # the direction in which it was first seen
+    view_y: float
+    parallax: float  # the sine of the widest angle from that at which it has been seen
     anchor_x: float  # a point of its surface that it will leave free if it moves
     anchor_y: float
     anchor_age: float
