@@ -34,9 +34,11 @@ class Runner:
         self.method, self._rows, self._chunk = method, len(blank[0]), chunk
         self.tape = record(method, [array.shape for array in blank])
         inputs = [np.random.default_rng(0).integers(0, 2, array.shape).astype(array.dtype) for array in blank]
-        pairs = zip(self(*inputs), infer(method, *inputs, chunk=chunk) if trial else (), strict=trial)
-        if not all(np.allclose(played, computed, rtol=1e-3, atol=1e-3) for played, computed in pairs):
-            self.tape = None
+        played = self(*inputs)  # which also loads the kernel
+        if trial:
+            pairs = zip(played, infer(method, *inputs, chunk=chunk), strict=True)
+            if not all(np.allclose(*pair, rtol=1e-3, atol=1e-3) for pair in pairs):
+                self.tape = None
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         if self.tape and len(inputs[0]) <= self._rows:

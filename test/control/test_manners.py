@@ -10,6 +10,7 @@ from crowdnav_occ.control.manner import PASSING_SPEED
 from crowdnav_occ.control.planning.path_following import PathFollower
 from crowdnav_occ.control.policy.manoeuvres import COUNT, STRAIGHT_ON, manoeuvre
 from crowdnav_occ.control.safety.braking import ROLLOUT
+from crowdnav_occ.control.safety.passing import speed_past_people
 from crowdnav_occ.control.safety.people import driven_into
 from crowdnav_occ.control.scene import MOVER, SCENE
 from crowdnav_occ.control.state import ROBOT_STATE
@@ -148,6 +149,16 @@ def test_the_guard_lets_nothing_dart_across_in_front_of_somebody_indoors(start):
     assert fastest_close_pass(scene, "considerate", 1.0) <= 0.5
 
 
+@pytest.mark.parametrize(("ahead", "slowed"), [(0.5, False), (0.9, True)])
+def test_it_is_not_slowed_into_the_path_of_somebody_whom_it_would_clear(ahead, slowed):
+    scene, state = (np.zeros(1, kind)[0] for kind in (SCENE, ROBOT_STATE))
+    state["limits"], state["period"], state["hold"] = np.array(limits_of(HEAVY), LIMITS), 0.1, 0.1
+    state["vx"], scene["obstacles"], scene["tracks"], scene["track_person"] = 1.0, 1, 1, True
+    scene["track_radius"], scene["track_sigma"], scene["track_x"] = 0.25, 0.15, ahead
+    scene["track_y"][0] = 1.9 - 0.2 * np.arange(scene["track_y"].shape[1])
+    assert (speed_past_people(scene, state, (1.0, 0.0, 0.0))[0] < 1) == slowed
+
+
 @pytest.mark.parametrize(("width", "dodging"), [(2.4, False), (3.2, True), (30, True)])
 def test_it_may_dodge_where_there_is_room(width, dodging):
     fleet = Fleet(staged(corridor(width)), configured(), None)
@@ -163,3 +174,14 @@ def test_it_does_not_move_up_to_where_somebody_is_squeezing_by(considerate, refu
     scene["tracks"], scene["track_kind"], scene["track_radius"], scene["track_sigma"] = 1, MOVER, 0.25, 0.04
     scene["track_x"][0] = 0.6 + 0.2 * np.arange(scene["track_x"].shape[1])  # forecast to be out of the way in time
     assert (driven_into(scene, state, (0.3, 0.0, 0.0), rollout, MOVER) == 0) == refused
+
+
+@pytest.mark.parametrize("style", ["considerate", "agile"])
+@pytest.mark.parametrize(("width", "stands"), [(2.0, True), (30, False)])
+def test_after_backing_away_it_stands_for_somebody_only_in_a_narrow_place(style, width, stands):
+    world = staged(corridor(width, Walker((2.5, 0), [(2.5, 0), (-19, 0)], 1, 0.5)))
+    fleet = Fleet(world, configured(control={"style": style}), None)
+    while world.bases["x"][0] > -2:
+        fleet.plan()
+        world.step(np.array([[-WHEELED.max_reverse_speed, 0.0, 0.0]]))
+    assert (fleet.planner.progress["yielding"][0] > 0) == stands

@@ -17,7 +17,7 @@ _HIDES_A_WALK = 1.2  # m; whoever is behind something narrower would have been s
 _SETTING_OFF = 0.35  # s that somebody loses by starting from rest
 _LEAST_SPEED = 0.45  # m/s; at an edge that it nearly touches no speed is low enough, and this one leaves them time
 _BODY = 0.25  # m from a walker's centre to their side; they are taken to be seen once that centre is
-_ALONG_WALL, _BEHIND_WALL = 12, 0.15  # beams that give a wall's line, and m
+_ALONG_WALL, _BEHIND_WALL = math.radians(6), 0.15  # rad of the sweep that give a wall's line, and m
 _NOTICE_WITHIN = 4.0  # m
 _ABREAST = 0.05  # m
 
@@ -42,10 +42,10 @@ def _width(sweep: Sweep, beams: Beams, beam: int, inward: int) -> float:
 @kernel
 def _is_being_rounded(sweep: Sweep, beams: Beams, beam: int, outward: int) -> bool:
     """Whether the track beside a wall's return is behind that wall. They fill its shadow, at a pace not yet known."""
-    (x, y), inner = hit_point(sweep, beam), min(max(beam - _ALONG_WALL * outward, 0), sweep.count - 1)
+    inner = min(max(beam - outward * math.ceil(_ALONG_WALL / sweep.angle_step - 1e-3), 0), sweep.count - 1)
     if beams.label[inner] or not sweep.ranges[inner] < np.inf:
         return False
-    inner_x, inner_y = hit_point(sweep, inner)
+    (x, y), (inner_x, inner_y) = hit_point(sweep, beam), hit_point(sweep, inner)
     span = length(x - inner_x, y - inner_y)
     for other in range(beam + outward, sweep.count if outward > 0 else -1, outward):
         if not beams.label[other] & ~LONE:
