@@ -57,7 +57,7 @@ class _Collector:
     def _observe(self, places: np.ndarray, names: np.ndarray) -> tuple:
         world = self.world
         table = self.tracker.update(world.sweeps)
-        inputs = self.history.update(world.sweeps["stamp"], table)
+        inputs = self.history.update(world.sweeps["stamp"][:: world.lidars], table)
         robots, columns = np.nonzero(table["id"])
         tracks, bases = table[robots, columns], world.bases
         turn = np.exp(1j * (bases["odom_yaw"] - bases["yaw"]))[robots]

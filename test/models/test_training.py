@@ -55,6 +55,12 @@ def test_the_shipped_predictor_beats_constant_velocity_on_the_trackers_output(sc
     assert np.median(np.linalg.norm(examples.surprise[settled, :, 0], axis=1)) < 0.08
 
 
+def test_a_robot_with_two_lidars_gives_the_predictor_examples():
+    examples = collect(World(Scenario(place="plaza", hardware="cart"), 3, seed=3), 100, 0)
+    settled = (examples.own[:, HIDDEN] == 0) & (examples.own[:, YOUTH] < 0.3)
+    assert np.median(np.linalg.norm(examples.surprise[settled, :, 0], axis=1)) < 0.08
+
+
 def test_train_predictor_writes_the_same_usable_model_each_time(tmp_path):
     weights = []
     for out in (tmp_path / "a", tmp_path / "b"):
