@@ -11,16 +11,16 @@ from crowdnav_occ.training import policy
 
 STAGES: dict[str, dict[str, Any]] = {
     # Alone, which is cheapest, and where it has to learn not to need the guard.
-    "1-alone": {"steps": 42_000_000, "learning_rate": 4e-3, "entropy": 0.04, "final_share": 0.35},
+    "1-alone": {"steps": 12_600_000, "learning_rate": 4e-3, "entropy": 0.04, "final_share": 0.35},
     # As it is deployed. Ghosts bring out the rare contacts that are left.
     "2-guarded": {
-        "steps": 16_000_000,
+        "steps": 14_000_000,
         "learning_rate": 1.5e-3,
         "entropy": 0.02,
         "final_share": 0.15,
         "guard": True,
         "ghosts": True,
-        "average": 0.25,
+        "average": 0.2,
     },
 }
 
@@ -30,7 +30,7 @@ class Recipe(StageOptions):
     data: Path | None = Field(default=None, description="folder with the ETH/UCY recordings, as the shipped policy had")
     seed: int = Field(default=0, ge=0, lt=1 << 12)
     share: float = Field(default=1.0, gt=0, le=100, description="of each stage's steps, for a trial or a longer run")
-    robots: int = Field(default=4096, ge=16, le=65536, description="simulated side by side, over all workers")
+    robots: int = Field(default=1024, ge=16, le=65536, description="simulated side by side, over all workers")
     workers: int = Field(default=2, ge=1, le=256, description="processes, one core each; torchrun overrides it")
     device: Literal["cpu", "cuda"] = Field(default="cpu", description="of the updates; robots drive on the CPU")
 
