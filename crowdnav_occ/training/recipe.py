@@ -14,7 +14,7 @@ STAGES: dict[str, dict[str, Any]] = {
     "1-alone": {"steps": 12_600_000, "learning_rate": 4e-3, "entropy": 0.04, "final_share": 0.35},
     # As it is deployed. Ghosts bring out the rare contacts that are left.
     "2-guarded": {
-        "steps": 14_000_000,
+        "steps": 11_000_000,
         "learning_rate": 1.5e-3,
         "entropy": 0.02,
         "final_share": 0.15,
