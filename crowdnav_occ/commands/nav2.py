@@ -1,7 +1,9 @@
 """`crowdnav-occ nav2`: the two steps of nav2.launch.py, also for launch files of your own."""
 
 import argparse
+import gc
 import json
+import sys
 from pathlib import Path
 
 from crowdnav_occ.errors import InputError
@@ -72,5 +74,7 @@ def _serve(args: argparse.Namespace) -> None:
             raise InputError(f"it needs the nav2_msgs package: {error}") from None
 
         node = ControllerNode(args.controller_id)
+        sys.setswitchinterval(0.001)  # a cancellation waits this long, several times, for the thread that reads a path
+        gc.freeze()
         node.get_logger().info("ready: follow_path")
         spin_until(is_interrupted, node, last_word=node.close)

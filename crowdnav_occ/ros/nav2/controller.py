@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from action_msgs.msg import GoalStatus
 from nav2_msgs.action import FollowPath
-from rclpy.action import ActionClient, ActionServer, CancelResponse
+from rclpy.action import ActionClient, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
@@ -23,6 +23,7 @@ from crowdnav_occ.ros import STOCK_FOLLOW_PATH
 from crowdnav_occ.ros.io.endpoints import Mailbox
 from crowdnav_occ.ros.io.paths import points_of
 from crowdnav_occ.ros.nav2.handover import IN_ORDER, PERIOD, REPORTS, REQUESTS, ErrorCode, Report, Request
+from crowdnav_occ.ros.nav2.prompt_server import PromptActionServer
 from crowdnav_occ.ros.nav2.served_goal import ServedGoal
 
 POLICY_PATIENCE = 2.0  # s of wall time
@@ -43,7 +44,7 @@ class ControllerNode(Node):
         self._requests = self.create_publisher(PointCloud2, REQUESTS, IN_ORDER)
         self._reports = Mailbox(self, String, REPORTS, IN_ORDER)
         self._stock = ActionClient(self, FollowPath, STOCK_FOLLOW_PATH)
-        self._server = ActionServer(
+        self._server = PromptActionServer(
             self,
             FollowPath,
             "follow_path",
@@ -62,7 +63,9 @@ class ControllerNode(Node):
             self._replaced.append((self._goal, time.monotonic()))
         self._goal, wish = ServedGoal(self, FollowPath, handle), handle.request
         try:
-            if wish.controller_id in ("", self._controller_id):
+            if self._server.overtaken:
+                self._end(ErrorCode.UNKNOWN, "cancelled")
+            elif wish.controller_id in ("", self._controller_id):
                 self._hand_over(wish.path)
             else:
                 self._pass_on(self._goal)
