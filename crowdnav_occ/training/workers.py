@@ -1,8 +1,10 @@
 """Data-parallel training: every worker simulates its own robots, and they average their gradients."""
 
 import atexit
+import multiprocessing
 import os
 import tempfile
+import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -28,7 +30,19 @@ def average_gradients(parameters: Iterable[torch.nn.Parameter]) -> None:
             gradient.copy_(total.view_as(gradient) / world_size())
 
 
+def exit_with_parent() -> None:
+    """A worker that outlived its killed command would overwrite the checkpoints of the one that resumes it."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _join(index: int, work: Callable[[Any], None], config: Any, group: dict[str, Any]) -> None:
+    exit_with_parent()
     dist.init_process_group("gloo", rank=index, **group)
     try:
         work(config)

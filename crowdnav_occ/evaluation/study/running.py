@@ -23,6 +23,7 @@ from crowdnav_occ.settings import ModelFiles, NavigatorConfig
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.training import occupancy, policy
 from crowdnav_occ.training.journal import learning_curve, source_commit
+from crowdnav_occ.training.workers import exit_with_parent
 
 Result = dict[str, Any]
 
@@ -51,7 +52,7 @@ def stored_result(run: Run, out: Path) -> Result | None:
 
 def complete(runs: list[Run], out: Path, jobs: int) -> None:
     """Carry out the runs, `jobs` at a time."""
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), exit_with_parent) as pool:
         pending = {pool.submit(_carry_out, run, out): run for run in runs}
         try:
             for done, future in enumerate(as_completed(pending), start=1):
