@@ -1,6 +1,7 @@
 """Rewards for one step of every robot."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -74,12 +75,13 @@ def _ill_manners(step: Step) -> np.ndarray:
     return rate + turning * np.abs(step.world.bases["wz"]) + retreating * (-step.progress / step.period).clip(0)
 
 
-def lost_time(step: Step) -> np.ndarray:
+def lost_time(step: Step, haste: float = 1.0) -> np.ndarray:
     """Zero for driving straight at top speed; costs for delay, needing the guard, dithering and contact; and for
     closeness if the robot is agile, or ill manners if it is considerate."""
     considerate, intrusion = step.manner["scored_so"], _within(step.person_gap, _PERSON_SPACE)
     price = np.where(_is_noticed(step), _TIME, _WARY_TIME)
     price = np.where(considerate, price, _LOST_SECOND[step.holonomic.astype(int)])
+    price *= np.where(considerate & ~_is_noticed(step), 1.0, haste)  # a wary robot needs its patience
     lost = price * (step.period - step.progress / step.world.limits["max_speed"])
     rate = np.where(considerate, _ill_manners(step), _CROWDING * intrusion + _NEAR_MISS * intrusion**3)
     rate += _GUARDED * step.guarded + _SCRAPING * _within(step.obstacle_gap, _OBSTACLE_SPACE)
@@ -110,7 +112,7 @@ def paper(step: Step) -> np.ndarray:
     return reward - _intrusion_penalties(world.episodes, world.bases, world.people)
 
 
-REWARDS = {"lost_time": lost_time, "paper": paper}
+REWARDS: dict[str, Reward] = {"lost_time": lost_time, "hurried": partial(lost_time, haste=1.7), "paper": paper}
 
 
 def load_reward(reward: Plugin) -> Reward:

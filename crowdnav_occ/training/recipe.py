@@ -9,19 +9,16 @@ from crowdnav_occ.files import replacing
 from crowdnav_occ.sim.fleet import StageOptions
 from crowdnav_occ.training import policy
 
+_DEPLOYED: dict[str, Any] = {"guard": True, "ghosts": True}
 STAGES: dict[str, dict[str, Any]] = {
     # Alone, which is cheapest, and where it has to learn not to need the guard.
     "1-alone": {"steps": 12_600_000, "learning_rate": 4e-3, "entropy": 0.04, "final_share": 0.35},
     # As it is deployed. Ghosts bring out the rare contacts that are left.
-    "2-guarded": {
-        "steps": 11_000_000,
-        "learning_rate": 1.5e-3,
-        "entropy": 0.02,
-        "final_share": 0.15,
-        "guard": True,
-        "ghosts": True,
-        "average": 0.2,
-    },
+    "2-guarded": _DEPLOYED | {"steps": 6_800_000, "learning_rate": 1.5e-3, "entropy": 0.02, "final_share": 0.475},
+    # By now it is safe but slow, since caution is learned long before what caution is needless.
+    "3-hurried": _DEPLOYED
+    | {"steps": 5_000_000, "learning_rate": 9e-4, "entropy": 0.01, "final_share": 0.2}
+    | {"reward": "hurried", "average": 0.25},
 }
 
 

@@ -138,7 +138,7 @@ def test_a_faulty_plug_in_gets_one_line(tmp_path, monkeypatch, capsys, options, 
 
 
 def test_an_unknown_reward_lists_the_others():
-    with pytest.raises(InputError, match="reward: it should be lost_time, paper, or your own"):
+    with pytest.raises(InputError, match="reward: it should be lost_time, hurried, paper, or your own"):
         Task(Scenario(), 1, 0, "papr")
 
 

@@ -209,9 +209,7 @@ def test_the_recipe_runs_its_stages_in_turn_averages_the_last_and_resumes(tmp_pa
     written = train_recipe(trial).read_bytes()
     last = load_checkpoint(tmp_path / list(STAGES)[-1] / "checkpoint.pt")
     exported = {"policy": load_model("policy", tmp_path / "policy.pt")[0].state_dict()}
-    assert (
-        last["config"]["start_from"] == str(tmp_path / next(iter(STAGES)) / "policy.pt") and last["mean"]["count"] > 1
-    )
+    assert last["config"]["start_from"] == str(tmp_path / list(STAGES)[-2] / "policy.pt") and last["mean"]["count"] > 1
     assert same_weights(exported, {"policy": last["mean"]["weights"]}) and not same_weights(exported, last)
     (tmp_path / "policy.pt").unlink()
     assert len(train_recipe(trial).read_bytes()) == len(written)
