@@ -112,7 +112,8 @@ def _resumed(config: PolicyTraining, checkpoint: dict[str, Any]) -> PolicyTraini
     for name, value in config.model_dump(mode="json", include=config.model_fields_set - _FREE_ON_RESUME).items():
         if stored[name] != value:
             raise InputError(f"{config.out} holds a run with {name} {stored[name]}, not {value}")
-    return begun.updated(config.model_dump(include=_FREE_ON_RESUME))
+    given = config.model_dump(include=_FREE_ON_RESUME)
+    return begun.updated(given if "steps" in config.model_fields_set else given | {"steps": begun.steps})
 
 
 def _starting_point(config: PolicyTraining, checkpoint: dict[str, Any] | None) -> tuple[Policy, PolicyDesign]:

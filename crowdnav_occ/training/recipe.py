@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from crowdnav_occ.errors import InputError
 from crowdnav_occ.files import replacing
 from crowdnav_occ.sim.fleet import StageOptions
 from crowdnav_occ.training import policy
@@ -14,11 +15,17 @@ STAGES: dict[str, dict[str, Any]] = {
     # Alone, which is cheapest, and where it has to learn not to need the guard.
     "1-alone": {"steps": 12_600_000, "learning_rate": 4e-3, "entropy": 0.04, "final_share": 0.35},
     # As it is deployed. Ghosts bring out the rare contacts that are left.
-    "2-guarded": _DEPLOYED | {"steps": 6_800_000, "learning_rate": 1.5e-3, "entropy": 0.02, "final_share": 0.475},
+    "2-guarded": {**_DEPLOYED, "steps": 6_800_000, "learning_rate": 1.5e-3, "entropy": 0.02, "final_share": 0.475},
     # By now it is safe but slow, since caution is learned long before what caution is needless.
-    "3-hurried": _DEPLOYED
-    | {"steps": 5_000_000, "learning_rate": 9e-4, "entropy": 0.01, "final_share": 0.2}
-    | {"reward": "hurried", "average": 0.25},
+    "3-hurried": {
+        **_DEPLOYED,
+        "steps": 5_000_000,
+        "learning_rate": 9e-4,
+        "entropy": 0.01,
+        "final_share": 0.2,
+        "reward": "hurried",
+        "average": 0.25,
+    },
 }
 
 
@@ -40,7 +47,11 @@ def train(recipe: Recipe) -> Path | None:
             "steps": max(round(recipe.share * stage["steps"]), 1),
             "seed": recipe.seed * len(STAGES) + number,
         }
-        written = policy.train(policy.PolicyTraining(**common | stage | own, out=recipe.out / name, start_from=last))
+        config = policy.PolicyTraining(**common | stage | own, out=recipe.out / name, start_from=last)
+        # The later stages would not follow a change in this one.
+        if (begun := config.checkpoint()) and begun["config"]["steps"] != config.steps:
+            raise InputError(f"{config.out} holds a run with steps {begun['config']['steps']}, not {config.steps}")
+        written = policy.train(config)
         last = recipe.out / name / "policy.pt"
     if written is None:
         return None

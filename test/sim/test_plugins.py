@@ -137,6 +137,20 @@ def test_a_faulty_plug_in_gets_one_line(tmp_path, monkeypatch, capsys, options, 
     assert cause in error and error.count("\n") == 1
 
 
+@pytest.mark.parametrize(
+    ("place", "style", "price"),
+    [("plaza", "agile", 0.055), ("encounter", "considerate", 0.3), ("plaza", "considerate", 0.0)],
+)
+def test_standing_costs_a_hurried_robot_more_unless_it_has_to_be_wary(place, style, price):
+    rewards = []
+    for name in ("lost_time", "hurried"):
+        task = Task(Scenario(place=place, style=style, hardware="wheeled"), 2, 0, name)
+        task.observe()
+        task.drive(np.zeros((2, 3)))
+        rewards.append(task.step()[0])
+    assert rewards[0] - rewards[1] == pytest.approx([0.7 * price * 0.1] * 2, abs=1e-6)
+
+
 def test_an_unknown_reward_lists_the_others():
     with pytest.raises(InputError, match="reward: it should be lost_time, hurried, paper, or your own"):
         Task(Scenario(), 1, 0, "papr")

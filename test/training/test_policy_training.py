@@ -18,7 +18,7 @@ from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.task import Task
 from crowdnav_occ.sim.world import World
-from crowdnav_occ.training.policy import PolicyTraining, train
+from crowdnav_occ.training.policy import PolicyTraining, _resumed, train
 from crowdnav_occ.training.policy_files import load_checkpoint
 from crowdnav_occ.training.recipe import STAGES, Recipe
 from crowdnav_occ.training.recipe import train as train_recipe
@@ -55,6 +55,8 @@ def test_a_run_resumes_but_not_with_other_settings(tmp_path):
     assert resumed["optimiser"][0]["step"] == 6
     with pytest.raises(InputError, match="holds a run with seed 0, not 5"):
         run(tmp_path, seed=5)
+    again = PolicyTraining(out=tmp_path, workers=1)
+    assert _resumed(again, resumed).steps == 384  # and not the default, which would train a finished run on
 
 
 def test_a_finished_run_writes_the_policy_that_a_kill_kept_it_from_writing(tmp_path):
@@ -211,6 +213,8 @@ def test_the_recipe_runs_its_stages_in_turn_averages_the_last_and_resumes(tmp_pa
     exported = {"policy": load_model("policy", tmp_path / "policy.pt")[0].state_dict()}
     assert last["config"]["start_from"] == str(tmp_path / list(STAGES)[-2] / "policy.pt") and last["mean"]["count"] > 1
     assert same_weights(exported, {"policy": last["mean"]["weights"]}) and not same_weights(exported, last)
+    with pytest.raises(InputError, match="1-alone holds a run with steps 2520, not 5040"):
+        train_recipe(trial.updated({"share": 4e-4}))
     (tmp_path / "policy.pt").unlink()
     assert len(train_recipe(trial).read_bytes()) == len(written)
     assert same_weights(exported, {"policy": load_model("policy", tmp_path / "policy.pt")[0].state_dict()})
