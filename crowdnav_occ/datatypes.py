@@ -54,6 +54,7 @@ class KeepOut:
     cells: ArrayLike
     resolution: float  # m
     origin: tuple[float, float, float] = (0.0, 0.0, 0.0)  # x y yaw of cell (0, 0)'s corner, in the odometry frame
+    margin: float = 0.0  # m to keep from them too, for the error in `origin`
 
 
 @dataclass(frozen=True)

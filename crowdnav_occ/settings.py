@@ -65,6 +65,9 @@ class RosConfig(Config):
         default=10.0, ge=0, description="s that Nav2's path is kept while a fault holds the robot"
     )
     keep_out_mask: str = Field(default="", description="an OccupancyGrid topic, whose cells of 100 are never entered")
+    keep_out_margin: float = Field(
+        default=0.1, ge=0, le=1, description="kept round each keep-out, for the error of the localisation, m"
+    )
     costmap_filters: tuple[str, ...] = Field(
         default=(), description="the filter_info topics of the Nav2 keep-out and speed masks to obey"
     )

@@ -203,12 +203,12 @@ class LocalPlanner:
         counts = self.map.states["obstacles"]
         for row in {*orders.paths, *orders.keep_outs, *self.map.fenced}:
             x, y, follower, half_width = float(xs[row]), float(ys[row]), self._followers.get(row), half_widths[row]
-            deviation, fence = self.config.max_path_deviation, None
+            deviation, fence, berth = self.config.max_path_deviation, None, half_width + self.config.safety_margin
             if follower:
                 follower.take(orders.paths[row], x, y)
-                fence = follower.fence(deviation, half_width + self.config.safety_margin) if deviation else None
+                fence = follower.fence(deviation, berth) if deviation else None
             if fence is not None or row in orders.keep_outs or row in self.map.fenced:
-                self.map.fence(row, x, y, orders.keep_outs.get(row), fence)
+                self.map.fence(row, x, y, berth, orders.keep_outs.get(row), fence)
             if follower:
                 obstacles = self.map.obstacles[row, : counts[row]]
                 end = follower.end if math.isnan(orders.goals[row, 0]) else orders.goals[row, :2]

@@ -139,6 +139,17 @@ def test_a_keep_out_is_a_wall(yaw):
     assert inside.statuses == {Status.KEEP_OUT} and not inside.commands.any()
 
 
+@pytest.mark.parametrize("gap", [0.05, 0.09, 0.13, 0.2])
+@pytest.mark.parametrize("side", ["beside", "ahead"])
+def test_a_robot_in_a_keep_outs_margin_drives_on_and_comes_no_nearer(gap, side):
+    """As after a correction of its localisation."""
+    corner = (-1, 0.3 + gap) if side == "beside" else (0.3 + gap, -1)
+    keep_out = KeepOut(np.ones((20, 20), bool), 0.1, (*corner, 0.0), margin=0.1)
+    trip = drive(staged(Scene((0, 0), (5, 0), ROOM)), keep_out=keep_out)
+    gaps = np.hypot(*(abs(np.array(trip.poses)[:, :2] - corner - 1) - 1).clip(0).T) - 0.3
+    assert trip.outcome == Outcome.SUCCESS and gaps.min() > min(gap, 0.1) - 0.01
+
+
 def test_it_leaves_a_path_by_no_more_than_it_may():
     scene, path = Scene((0, 0), (8, 0), ROOM + box(3.5, -0.6, 4.5, 0.6), time_limit=25), [(0, 0), (8, 0)]
     for deviation, outcome in ((0.6, Outcome.TIMEOUT), (1.2, Outcome.SUCCESS)):

@@ -263,7 +263,7 @@ def test_a_keep_out_across_the_path_is_a_wall(nav2):
     handle, gaps = nav2.afresh(keep_out=mask(100, x=(2, 3), y=(-0.6, 0.6))).send(nav2.goal((5, 0))), []
     box = X + 2, Y - 0.6, X + 3, Y + 0.6
     nav2.run_until(lambda: gaps.append(gap_to_box(*nav2.position, box)) or nav2.status == "arrived")
-    assert nav2.outcome(handle)[0] == SUCCEEDED and min(gaps) > 0.3
+    assert nav2.outcome(handle)[0] == SUCCEEDED and min(gaps) > 0.3 + 0.1  # its radius, and the margin
 
 
 def test_a_path_does_not_hang_while_the_robot_is_inside_a_keep_out(nav2):

@@ -58,14 +58,16 @@ class LocalMap:
             self.beams = np.zeros(sweeps.shape, BEAMS)
         _update(self.states, self.obstacles, self.free_space, self.beams, self._lattice, sweeps, forecasts, footprints)
 
-    def fence(self, row: int, x: float, y: float, keep_out: KeepOut | None, further: np.ndarray | None) -> None:
+    def fence(
+        self, row: int, x: float, y: float, berth: float, keep_out: KeepOut | None, further: np.ndarray | None
+    ) -> None:
         """Wall off a keep-out, and (n, 2) `further` points, round a robot that stands at (x, y)."""
         state, fence, points = self.states[row], self.fenced.get(row), _NO_POINTS
         unchanged = fence is not None and keep_out is not None and fence.is_of(keep_out)
         state["in_keep_out"] = False
         if keep_out is not None:
             fence = fence if fence and unchanged else Fence(keep_out)
-            points, state["in_keep_out"] = fence.near(keep_out, x, y, NOTICE_WITHIN)
+            points, state["in_keep_out"] = fence.near(keep_out, x, y, NOTICE_WITHIN, berth)
         points = points if further is None else np.vstack([points, further])
         reach = NOTICE_WITHIN if unchanged and further is None else math.inf  # far ones are remembered, as walls are
         state["obstacles"] = set_fences(self.obstacles[row], state["obstacles"], points, x, y, reach)

@@ -61,6 +61,7 @@ class Zones:
     def __init__(self, node: Node, sensors: Sensors, settings: Settings) -> None:
         self._node, self._sensors, self._robot = node, sensors, settings.robot
         self._filters: list[_Filter] = []
+        self._margin = settings.ros.keep_out_margin
         self._keep_out: Mask | None = None  # all of them together
         self._speed_limit = math.inf
         self._shown_keep_out = node.create_publisher(OccupancyGrid, "crowdnav/keep_out", LATCHED)
@@ -89,7 +90,7 @@ class Zones:
         if (mask := self._keep_out) is None:
             return None
         origin = self._sensors.odom_from(mask.frame) @ mask.origin
-        return KeepOut(mask.cells, mask.resolution, (origin.x, origin.y, origin.yaw))
+        return KeepOut(mask.cells, mask.resolution, (origin.x, origin.y, origin.yaw), self._margin)
 
     def speed_limit(self) -> float:
         """In m/s. Only while there is no fault."""
