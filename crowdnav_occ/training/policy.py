@@ -44,7 +44,9 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     start_from: Path | None = Field(default=None, description="a policy file to fine-tune, or `shipped`")
     new_encoder: bool = Field(default=False, description="that policy changes over to --occupancy-model")
     teacher: Path | None = Field(default=None, description="a policy file to imitate too, in the styles that it knows")
-    reward: Plugin = Field(default="lost_time", description="lost_time, hurried, paper, or my_module:my_reward")
+    reward: Plugin = Field(
+        default="lost_time", description="lost_time, hurried, steadfast, paper, or my_module:my_reward"
+    )
     guard: bool = Field(default=False, description="drive through the guard, as a robot does, and pay for its help")
     ghosts: bool = Field(default=False, description="learn from each robot's lead over a ghost that chooses apart")
     reward_scale: float = Field(default=1.0, gt=0, description="the critic learns best from returns of order one")

@@ -26,6 +26,16 @@ STAGES: dict[str, dict[str, Any]] = {
         "reward": "hurried",
         "average": 0.25,
     },
+    # Hurry teaches it to take whichever side is nearer.
+    "4-steadfast": {
+        **_DEPLOYED,
+        "steps": 6_000_000,
+        "learning_rate": 8e-4,
+        "entropy": 0.008,
+        "final_share": 0.15,
+        "reward": "steadfast",
+        "average": 0.25,
+    },
 }
 
 
@@ -45,7 +55,7 @@ def train(recipe: Recipe) -> Path | None:
     for number, (name, stage) in enumerate(STAGES.items()):
         own: dict[str, Any] = {
             "steps": max(round(recipe.share * stage["steps"]), 1),
-            "seed": recipe.seed * len(STAGES) + number,
+            "seed": 3 * recipe.seed + number,  # a stride that followed the stages' count would orphan stored runs
         }
         config = policy.PolicyTraining(**common | stage | own, out=recipe.out / name, start_from=last)
         # The later stages would not follow a change in this one.

@@ -152,7 +152,7 @@ def test_standing_costs_a_hurried_robot_more_unless_it_has_to_be_wary(place, sty
 
 
 def test_an_unknown_reward_lists_the_others():
-    with pytest.raises(InputError, match="reward: it should be lost_time, hurried, paper, or your own"):
+    with pytest.raises(InputError, match="reward: it should be lost_time, hurried, steadfast, paper, or your own"):
         Task(Scenario(), 1, 0, "papr")
 
 
