@@ -24,6 +24,7 @@ from ros.building import SPOTS, STAIRWELL, START, building, gap_to_box, write_ma
 from ros.real_nav2 import Launch, Visitor, pose
 
 LEG_LIMIT = 90.0  # s
+COMMAND_DELAY = 0.2  # s: the base's own 0.1, and a period, since in real time the rig takes commands once in each
 BRUSH_GAP, BRUSH_SPEED = 0.3, 0.5  # m from edge to edge; m/s
 # The stock file holds MPPI to 0.5 m/s and a 3 m costmap. These follow its README for a horizon of 2.8 s at 1 m/s.
 MPPI = {
@@ -104,7 +105,8 @@ def start(launch, folder, controller, plan_round_people):
         nodes[GLOBAL_COSTMAP]["plugins"] = ["static_layer", "inflation_layer"]
     if controller == "policy":
         write_params(params, nodes)
-        launch.start_ours(params_file=params, map=maps["map"], keep_out=maps["keep_out"])
+        (robot := folder / "robot.yaml").write_text(f"robot: {{command_delay: {COMMAND_DELAY}}}")
+        launch.start_ours(params_file=params, robot=robot, map=maps["map"], keep_out=maps["keep_out"])
         return
     servers = fitting.add_mask("keep_out", maps["keep_out"])
     fitting.agree(robot_is_named=False)
