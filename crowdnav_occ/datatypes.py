@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 MAX_LIDARS = 4
+MAX_KEEP_OUT_MARGIN = 1.0  # m
 Mount = tuple[float, float, float, float, float, float]  # x y z roll pitch yaw of a lidar in the base frame
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from crowdnav_occ.config import Config
 from crowdnav_occ.control.config import ControlConfig
-from crowdnav_occ.datatypes import MAX_LIDARS
+from crowdnav_occ.datatypes import MAX_KEEP_OUT_MARGIN, MAX_LIDARS
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.perception.config import PerceptionConfig
 from crowdnav_occ.perception.sensing.pose_source import FrameConfig
@@ -66,7 +66,10 @@ class RosConfig(Config):
     )
     keep_out_mask: str = Field(default="", description="an OccupancyGrid topic, whose cells of 100 are never entered")
     keep_out_margin: float = Field(
-        default=0.1, ge=0, le=1, description="kept round each keep-out, for the error of the localisation, m"
+        default=0.1,
+        ge=0,
+        le=MAX_KEEP_OUT_MARGIN,
+        description="kept round each keep-out, for the error of the localisation, m",
     )
     costmap_filters: tuple[str, ...] = Field(
         default=(), description="the filter_info topics of the Nav2 keep-out and speed masks to obey"

@@ -13,6 +13,7 @@ from crowdnav_occ.perception.mapping.obstacles import MAX_OBSTACLES
 from crowdnav_occ.perception.sensing.sweep import MAX_BEAMS
 from crowdnav_occ.records import Record, dtype_of
 
+LEAVING_SLOPE = 0.2  # m of gap for each m driven, that is clearly away from a wall
 _CAPACITY = MAX_OBSTACLES + MAX_LIDARS * MAX_BEAMS
 _EXACT_WITHIN = 0.12  # m; a larger gap may be understated
 _LEEWAY = 0.002  # m

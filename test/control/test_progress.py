@@ -139,7 +139,7 @@ def test_a_keep_out_is_a_wall(yaw):
     assert inside.statuses == {Status.KEEP_OUT} and not inside.commands.any()
 
 
-@pytest.mark.parametrize("gap", [0.05, 0.09, 0.13, 0.2])
+@pytest.mark.parametrize("gap", [0.005, 0.02, 0.035, 0.05, 0.09, 0.13, 0.2])
 @pytest.mark.parametrize("side", ["beside", "ahead"])
 def test_a_robot_in_a_keep_outs_margin_drives_on_and_comes_no_nearer(gap, side):
     """As after a correction of its localisation."""

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import numpy as np
 
-from crowdnav_occ.control.clearance import Points, least_gap, select_near
+from crowdnav_occ.control.clearance import LEAVING_SLOPE, Points, least_gap, select_near
 from crowdnav_occ.footprint import Footprint
 from crowdnav_occ.geometry import Pose, length, moved, wrap_angle
 from crowdnav_occ.jit import finite_kernel, kernel
@@ -131,10 +131,12 @@ def find_manoeuvre(
     gear: int,
     margin: float,
     may_reverse: bool,
+    steeply: bool,
 ) -> float:
     """Plan in the base frame. Returns how much nearer the guide's end it leads.
 
     It keeps `margin` from the `points`, and away from the `bodies` where it can. `near` is scratch space.
+    `steeply` has a robot that is inside its margin face away, and drive straight out.
     """
     nodes, closed = np.empty(_MAX_NODES, _NODE), np.zeros(_TABLE, np.int64)
     root, end = nodes[0], guide.count - 1
@@ -162,7 +164,8 @@ def find_manoeuvre(
             continue
         select_near(points, node.x, node.y, footprint.circumscribed + _STEP + _COMFORT, near)
         # A robot that starts inside its margin has to leave it, and may not come nearer meanwhile.
-        needed = min(margin, gap_at_start - 0.002 + 0.004 * node.depth)
+        needed = min(margin, gap_at_start - 0.002 + (0.0 if steeply else 0.004 * node.depth))
+        gap_here = least_gap(near, footprint, pose) if steeply else np.inf
         for motion in range(len(_MOTIONS)):
             gear, distance, turn = int(_MOTIONS[motion, 0]), _MOTIONS[motion, 1], _MOTIONS[motion, 2]
             reached = moved(pose, (distance, 0.0, turn), 1.0)
@@ -172,6 +175,9 @@ def find_manoeuvre(
             gap = _gap_along(near, footprint, pose, distance, turn, needed)
             if gap < needed:
                 continue
+            if gap_here < margin and gear != PIVOT:
+                if turn != 0 or least_gap(near, footprint, reached) < gap_here + LEAVING_SLOPE * abs(distance):
+                    continue
             travel = _PIVOT_COST * abs(turn) if gear == PIVOT else abs(distance)
             price = (_REVERSE_COST if gear == REVERSE else 1.0) + _WALL_COST * max(1 - gap / _COMFORT, 0.0) ** 3
             price += _BODY_COST * min(max(1 - least_gap(bodies, footprint, reached) / _BODY_COMFORT, 0.0), 1.5)

@@ -158,9 +158,10 @@ def update_manoeuvre(
     )
     gather_bodies(scratch[1], scene)
     needed = margin + _TRACKING_ROOM * (tight.failures == 0) * (1 + tight.refusals % 3)
-    gain = find_manoeuvre(
-        manoeuvre, guide, points, scratch[1], scratch[2], footprint, start, gear, needed, state.own_reverse_speed > 0
-    )
+    # Inside its margin, the guard refuses to slide along a row of points, since each comes a little nearer.
+    steeply = tight.failures == 0 and tight.refusals > 0 and least_gap(points, footprint, start) < margin
+    rules = needed, state.own_reverse_speed > 0, steeply
+    gain = find_manoeuvre(manoeuvre, guide, points, scratch[1], scratch[2], footprint, start, gear, *rules)
     tight.passed, tight.final = 0, guide.final
     for index in range(manoeuvre.count):
         manoeuvre.x[index], manoeuvre.y[index] = to_odometry(base, manoeuvre.x[index], manoeuvre.y[index])

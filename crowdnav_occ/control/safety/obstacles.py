@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.control.clearance import Points, add_point, least_gap
+from crowdnav_occ.control.clearance import LEAVING_SLOPE, Points, add_point, least_gap
 from crowdnav_occ.control.motion import edge_speed, speed_of
 from crowdnav_occ.control.safety.braking import TICK, Rollout, pose_at, velocity_at
 from crowdnav_occ.control.state import RobotState
@@ -19,7 +19,6 @@ PROBE = 0.15  # m
 _CHECK_EVERY = 0.04  # m that any part of the body moves
 _HEADING_ERROR = 0.06  # rad
 _TOUCHING = 0.009  # m
-_LEAVING_SLOPE = 0.2
 
 
 @kernel
@@ -55,7 +54,7 @@ def gather_hazards(
 @kernel
 def gains_room(points: Points, footprint: Footprint, end: Pose, travel: float, needed: float) -> bool:
     """Almost touching, the robot has to move clearly away: range noise would let it slide ever closer."""
-    return needed > _TOUCHING or least_gap(points, footprint, end) >= needed + _LEAVING_SLOPE * min(travel, PROBE)
+    return needed > _TOUCHING or least_gap(points, footprint, end) >= needed + LEAVING_SLOPE * min(travel, PROBE)
 
 
 @kernel

@@ -5,11 +5,10 @@ import math
 
 import numpy as np
 
-from crowdnav_occ.datatypes import KeepOut
+from crowdnav_occ.datatypes import MAX_KEEP_OUT_MARGIN, KeepOut
 from crowdnav_occ.errors import UnusableReading
 
 MAX_CELLS = 100_000_000
-MAX_MARGIN = 1.0  # m
 _PLAY, _SLACK = 0.01, 0.002  # m. A robot that only drives up to the fence stays between these, and cannot push it back
 _SPACING = 0.06  # m between a fence's points, at most
 
@@ -47,8 +46,8 @@ class Fence:
             raise UnusableReading("the keep-out's cells are not a table of true and false") from None
         if cells.ndim != 2 or cells.size > MAX_CELLS or not 1e-3 <= keep_out.resolution <= 10:
             raise UnusableReading(f"a keep-out needs rows and columns of up to {MAX_CELLS} cells of 0.001 to 10 m")
-        if not 0 <= keep_out.margin <= MAX_MARGIN:
-            raise UnusableReading(f"a keep-out's margin must be 0 to {MAX_MARGIN} m, not {keep_out.margin}")
+        if not 0 <= keep_out.margin <= MAX_KEEP_OUT_MARGIN:
+            raise UnusableReading(f"a keep-out's margin must be 0 to {MAX_KEEP_OUT_MARGIN} m, not {keep_out.margin}")
         points, normals = _outline(cells, keep_out.resolution, keep_out.margin)
         kept = np.unique(np.round(points / (_SPACING / 2)), return_index=True)[1]
         self._points, self._normals = points[kept], normals[kept]
