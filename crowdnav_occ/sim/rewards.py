@@ -56,7 +56,7 @@ def _is_noticed(step: Step) -> np.ndarray:
     return step.world.episodes["model"] == CrowdModel.ATTENTIVE
 
 
-def _ill_manners(step: Step, side: float, ground: float) -> np.ndarray:
+def _ill_manners(step: Step) -> np.ndarray:
     """The cost of a second. Somebody who has seen the robot and squeezes past it costs nothing while it goes slowly."""
     conduct, keep = step.world.episodes["conduct"], step.manner["keep"]
     gap, speed = conduct["passing_gap"], conduct["speed"]
@@ -67,24 +67,23 @@ def _ill_manners(step: Step, side: float, ground: float) -> np.ndarray:
     rate = brushing + (_LOOMING * _within(gap, 1.0) + _CROWDING * _within(gap, 0.15)) * speed
     rate += _IN_THE_WAY * _within(conduct["unaware_gap"], _PERSON_SPACE) ** 2
     wrong_side = conduct["keeping_left"] * (keep > 0) + conduct["keeping_right"] * (keep < 0)
-    rate += side * _WRONG_SIDE * wrong_side * _is_noticed(step)
+    rate += _WRONG_SIDE * wrong_side * _is_noticed(step)
     rate += _CUTTING_THROUGH * _within(conduct["party_gap"], 0.6) + _SLOWED * step.slowed
     rate += _HOLDING_UP * conduct["holding_up"] + _IMPOSING * conduct["imposing"]
-    retreating = np.where(_is_noticed(step), ground * _RETREATING, _WARY_RETREATING)
+    retreating = np.where(_is_noticed(step), _RETREATING, _WARY_RETREATING)
     turning = np.where(_is_noticed(step), _TURNING, _WARY_TURNING)
     return rate + turning * np.abs(step.world.bases["wz"]) + retreating * (-step.progress / step.period).clip(0)
 
 
-def lost_time(step: Step, haste: float = 1.0, side: float = 1.0, ground: float = 1.0) -> np.ndarray:
+def lost_time(step: Step, haste: float = 1.0) -> np.ndarray:
     """Zero for driving straight at top speed; costs for delay, needing the guard, dithering and contact; and for
-    closeness if the robot is agile, or ill manners if it is considerate. The factors raise the prices of time, of
-    the wrong side and of lost ground."""
+    closeness if the robot is agile, or ill manners if it is considerate."""
     considerate, intrusion = step.manner["scored_so"], _within(step.person_gap, _PERSON_SPACE)
     price = np.where(_is_noticed(step), _TIME, _WARY_TIME)
     price = np.where(considerate, price, _LOST_SECOND[step.holonomic.astype(int)])
     price *= np.where(considerate & ~_is_noticed(step), 1.0, haste)  # a wary robot needs its patience
     lost = price * (step.period - step.progress / step.world.limits["max_speed"])
-    rate = np.where(considerate, _ill_manners(step, side, ground), _CROWDING * intrusion + _NEAR_MISS * intrusion**3)
+    rate = np.where(considerate, _ill_manners(step), _CROWDING * intrusion + _NEAR_MISS * intrusion**3)
     rate += _GUARDED * step.guarded + _SCRAPING * _within(step.obstacle_gap, _OBSTACLE_SPACE)
     contact = _WALKED_INTO * (step.outcome == Outcome.WALKED_INTO) + _AT_FAULT * (step.outcome > Outcome.WALKED_INTO)
     return contact - lost - rate * step.period - _CHANGE * step.change
@@ -113,12 +112,7 @@ def paper(step: Step) -> np.ndarray:
     return reward - _intrusion_penalties(world.episodes, world.bases, world.people)
 
 
-REWARDS: dict[str, Reward] = {
-    "lost_time": lost_time,
-    "hurried": partial(lost_time, haste=1.7),
-    "steadfast": partial(lost_time, haste=1.7, side=4.0, ground=2.0),
-    "paper": paper,
-}
+REWARDS: dict[str, Reward] = {"lost_time": lost_time, "hurried": partial(lost_time, haste=1.7), "paper": paper}
 
 
 def load_reward(reward: Plugin) -> Reward:

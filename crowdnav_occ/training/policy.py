@@ -10,6 +10,7 @@ from pydantic import Field
 from crowdnav_occ.control.config import ControlConfig, Style
 from crowdnav_occ.control.policy.loading import open_policy, restore_policy
 from crowdnav_occ.control.policy.network import Policy, PolicyDesign, Reencoder
+from crowdnav_occ.control.policy.outlook import WRONG_SIDE
 from crowdnav_occ.errors import InputError
 from crowdnav_occ.model_file import encoder_of
 from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder, fingerprint_of
@@ -33,7 +34,7 @@ _FIRST_TRAINING_SEED = 1 << 32  # evaluation uses the seeds below
 _REPORT_EVERY = 32  # rollouts, also between checkpoints
 _WARM_UP = 16  # rollouts; the optimiser's first steps are all of full size, and can wreck a policy
 _STYLE_DRAWS = 24  # episodes that show which styles a scenario has
-_FREE_ON_RESUME = {"out", "steps", "workers", "device"}
+_FREE_ON_RESUME = {"out", "steps", "workers", "device", "side_weight"}
 
 
 class PolicyTraining(PolicyDesign, StageOptions, Scenario):
@@ -44,9 +45,7 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     start_from: Path | None = Field(default=None, description="a policy file to fine-tune, or `shipped`")
     new_encoder: bool = Field(default=False, description="that policy changes over to --occupancy-model")
     teacher: Path | None = Field(default=None, description="a policy file to imitate too, in the styles that it knows")
-    reward: Plugin = Field(
-        default="lost_time", description="lost_time, hurried, steadfast, paper, or my_module:my_reward"
-    )
+    reward: Plugin = Field(default="lost_time", description="lost_time, hurried, paper, or my_module:my_reward")
     guard: bool = Field(default=False, description="drive through the guard, as a robot does, and pay for its help")
     ghosts: bool = Field(default=False, description="learn from each robot's lead over a ghost that chooses apart")
     reward_scale: float = Field(default=1.0, gt=0, description="the critic learns best from returns of order one")
@@ -58,6 +57,7 @@ class PolicyTraining(PolicyDesign, StageOptions, Scenario):
     learning_rate: float = Field(default=4e-3, gt=0, description="after a short warm-up; it falls linearly")
     final_share: float = Field(default=0.0, ge=0, le=1, description="of the learning rate that is left at the end")
     average: float = Field(default=0.0, ge=0, le=1, description="last share of the run whose weights are averaged")
+    side_weight: float = Field(default=0.0, ge=0, le=100, description="added against the wrong side, in policy.pt")
     entropy: float = Field(default=0.04, ge=0, description="weight at the start; it falls with the learning rate")
     discount: float = Field(default=0.99, gt=0, lt=1, description="for each 0.25 s")
     trace_decay: float = Field(default=0.7, gt=0, le=1, description="GAE's lambda for each 0.25 s")
@@ -114,8 +114,8 @@ def _resumed(config: PolicyTraining, checkpoint: dict[str, Any]) -> PolicyTraini
     for name, value in config.model_dump(mode="json", include=config.model_fields_set - _FREE_ON_RESUME).items():
         if stored[name] != value:
             raise InputError(f"{config.out} holds a run with {name} {stored[name]}, not {value}")
-    given = config.model_dump(include=_FREE_ON_RESUME)
-    return begun.updated(given if "steps" in config.model_fields_set else given | {"steps": begun.steps})
+    kept = {"steps", "side_weight"} - config.model_fields_set
+    return begun.updated(config.model_dump(include=_FREE_ON_RESUME - kept))
 
 
 def _starting_point(config: PolicyTraining, checkpoint: dict[str, Any] | None) -> tuple[Policy, PolicyDesign]:
@@ -159,6 +159,7 @@ def _export(config: PolicyTraining, state: dict[str, Any]) -> None:
     weights = state["mean"]["weights"] if state.get("mean") else state["policy"]
     design, facts = PolicyDesign(**dict(state["design"])), {name: state[name] for name in ("steps", "styles")}
     policy, path = restore_policy(design, weights), config.out / "policy.pt"
+    policy.shun(WRONG_SIDE, config.side_weight)
     export_policy(policy, design, path, config.models().encoder, robot_range=_robot_range(config), **facts)
 
 

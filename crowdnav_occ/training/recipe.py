@@ -1,4 +1,4 @@
-"""The recipe of a policy: from nothing, in stages that each start from the last."""
+"""The recipe of the shipped policy: from nothing, in stages that each start from the last."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -25,16 +25,7 @@ STAGES: dict[str, dict[str, Any]] = {
         "final_share": 0.2,
         "reward": "hurried",
         "average": 0.25,
-    },
-    # Hurry teaches it to take whichever side is nearer.
-    "4-steadfast": {
-        **_DEPLOYED,
-        "steps": 6_000_000,
-        "learning_rate": 8e-4,
-        "entropy": 0.008,
-        "final_share": 0.15,
-        "reward": "steadfast",
-        "average": 0.25,
+        "side_weight": 6.0,  # by hand: a higher price for the wrong side does not teach it to cross over
     },
 }
 
@@ -55,7 +46,7 @@ def train(recipe: Recipe) -> Path | None:
     for number, (name, stage) in enumerate(STAGES.items()):
         own: dict[str, Any] = {
             "steps": max(round(recipe.share * stage["steps"]), 1),
-            "seed": 3 * recipe.seed + number,  # a stride that followed the stages' count would orphan stored runs
+            "seed": recipe.seed * len(STAGES) + number,
         }
         config = policy.PolicyTraining(**common | stage | own, out=recipe.out / name, start_from=last)
         # The later stages would not follow a change in this one.

@@ -14,7 +14,6 @@ from crowdnav_occ.cli import main
 from crowdnav_occ.evaluation.episodes import Custom, run_episodes
 from crowdnav_occ.sim.custom_predictor import TIMES
 from crowdnav_occ.sim.fleet import Fleet
-from crowdnav_occ.sim.rewards import REWARDS
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.state import Outcome
 from crowdnav_occ.sim.task import Task
@@ -152,22 +151,8 @@ def test_standing_costs_a_hurried_robot_more_unless_it_has_to_be_wary(place, sty
     assert rewards[0] - rewards[1] == pytest.approx([0.7 * price * 0.1] * 2, abs=1e-6)
 
 
-@pytest.mark.parametrize(("place", "heeded"), [("encounter", 1), ("plaza", 0)])
-def test_the_wrong_side_and_lost_ground_cost_a_steadfast_robot_more_where_people_notice_it(place, heeded):
-    steps = []
-    task = Task(Scenario(place=place, style="considerate", hardware="wheeled"), 2, 0, "hurried")
-    task.reward = lambda step: steps.append(step) or np.zeros(2)
-    task.observe()
-    task.drive(np.zeros((2, 3)))
-    task.step()
-    step = steps[0]._replace(progress=np.array([0.0, -0.05]))
-    step.manner["keep"], step.world.episodes["conduct"]["keeping_left"] = 1, (1.0, 0.0)
-    extra = REWARDS["hurried"](step) - REWARDS["steadfast"](step)
-    assert extra == pytest.approx(heeded * np.array([1.5 * 0.1, 0.7 * 0.05]), abs=1e-6)
-
-
 def test_an_unknown_reward_lists_the_others():
-    with pytest.raises(InputError, match="reward: it should be lost_time, hurried, steadfast, paper, or your own"):
+    with pytest.raises(InputError, match="reward: it should be lost_time, hurried, paper, or your own"):
         Task(Scenario(), 1, 0, "papr")
 
 

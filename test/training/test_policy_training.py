@@ -10,7 +10,9 @@ from crowdnav_occ import InputError, Navigator, NavigatorConfig, Robot
 from crowdnav_occ.cli import main
 from crowdnav_occ.control.policy.features import Observation
 from crowdnav_occ.control.policy.loading import open_policy, restore_policy
+from crowdnav_occ.control.policy.manoeuvres import COUNT
 from crowdnav_occ.control.policy.network import INPUT_SIZES, Policy, PolicyDesign
+from crowdnav_occ.control.policy.outlook import WRONG_SIDE
 from crowdnav_occ.model_file import encoder_of, load_model, model_path, save_model
 from crowdnav_occ.perception.mapping.encoder import OccupancyEncoder, save_occupancy
 from crowdnav_occ.perception.mapping.networks import OccupancyVAE
@@ -206,13 +208,22 @@ def test_a_policy_changes_over_to_a_new_encoder_and_learns_the_other_style(tmp_p
     assert state["policy"]["fuse.0.weight"][:, 64:96].abs().max() < 1e-4 and state["policy"]["prior"][31] < 0
 
 
+def test_a_side_weight_lowers_each_score_by_how_wrong_its_side_is():
+    policy, state, outlook = Policy(PolicyDesign()), torch.rand(2, 128), torch.rand(2, INPUT_SIZES["outlook"], COUNT)
+    before = policy.score(state, outlook)[0]
+    policy.shun(WRONG_SIDE, 6.0)
+    assert torch.allclose(before - policy.score(state, outlook)[0], 6 * outlook[:, WRONG_SIDE].sum(1), atol=1e-4)
+
+
 def test_the_recipe_runs_its_stages_in_turn_averages_the_last_and_resumes(tmp_path):
     trial = Recipe(out=tmp_path, share=2e-4, robots=16, workers=1)
     written = train_recipe(trial).read_bytes()
     last = load_checkpoint(tmp_path / list(STAGES)[-1] / "checkpoint.pt")
     exported = {"policy": load_model("policy", tmp_path / "policy.pt")[0].state_dict()}
     assert last["config"]["start_from"] == str(tmp_path / list(STAGES)[-2] / "policy.pt") and last["mean"]["count"] > 1
-    assert same_weights(exported, {"policy": last["mean"]["weights"]}) and not same_weights(exported, last)
+    mean = restore_policy(PolicyDesign(), last["mean"]["weights"])
+    mean.shun(WRONG_SIDE, 6.0)
+    assert same_weights(exported, {"policy": mean.state_dict()})
     with pytest.raises(InputError, match="1-alone holds a run with steps 2520, not 5040"):
         train_recipe(trial.updated({"share": 4e-4}))
     (tmp_path / "policy.pt").unlink()

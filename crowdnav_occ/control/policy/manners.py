@@ -15,7 +15,7 @@ from crowdnav_occ.jit import finite_kernel
 from crowdnav_occ.perception.tracking.tracks import FUTURE_STEPS, SAMPLE_PERIOD
 
 # The last rows keep how nearly it brushes somebody, each for a span of steps.
-_PERSONAL_SPACE, _WRONG_SIDE, _CUTTING_THROUGH, _BRUSHING = range(4)
+_PERSONAL_SPACE, SIDE, _CUTTING_THROUGH, _BRUSHING = range(4)
 HELD_SPANS = np.array((0, 0, 0, 1, 1, 1, 2, 2, 2, 2, 2, 2))
 DETOUR_SPANS = np.zeros(8, np.int64)
 HELD_MANNERS, DETOUR_MANNERS = _BRUSHING + 3, _BRUSHING + 1
@@ -90,7 +90,7 @@ def describe_manners(
 ) -> None:
     """Fill the first HELD_MANNERS or DETOUR_MANNERS rows, which are zero, for the last `len(spans)` steps."""
     _describe_nearness(out, state, scene, paths, spans)
-    _describe_side(out[_WRONG_SIDE], state, goal, scene, paths, 6 if len(spans) == FUTURE_STEPS else FUTURE_STEPS)
+    _describe_side(out[SIDE], state, goal, scene, paths, 6 if len(spans) == FUTURE_STEPS else FUTURE_STEPS)
     _describe_cutting(out[_CUTTING_THROUGH], scene, paths)
 
 

@@ -137,6 +137,11 @@ class Policy(nn.Module):
             first = 2 * self.motion.context.in_features
             self.get_parameter("fuse.0.weight")[:, first : first + LATENT_SIZE] = 0
 
+    @torch.no_grad()
+    def shun(self, rows: tuple[int, ...], weight: float) -> None:
+        """Take `weight` times those rows of the outlook from the logits. Unlike the prior, learning can undo it."""
+        self.actor.bias[[COUNT + row for row in rows]] -= weight / 4 * self.uses_outlook
+
     def perceive(self, robot: Tensor, people: Tensor, outlook: Tensor, latent: Tensor) -> tuple[Tensor, Tensor]:
         """The GRU's input and the attention on each person."""
         state = self.robot(robot)

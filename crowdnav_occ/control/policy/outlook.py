@@ -15,6 +15,7 @@ from crowdnav_occ.control.policy.manners import (
     DETOUR_SPANS,
     HELD_MANNERS,
     HELD_SPANS,
+    SIDE,
     describe_manners,
     describe_poise,
 )
@@ -47,6 +48,7 @@ _COMPANY_RANGE = 3.0  # m
 # Zero for an agile robot.
 MANNERS = _COMPANY + len(_COMPANY_STEPS)
 _DETOUR_MANNERS = MANNERS + HELD_MANNERS
+WRONG_SIDE = MANNERS + SIDE, _DETOUR_MANNERS + SIDE
 _POISE = _DETOUR_MANNERS + DETOUR_MANNERS
 
 # Two each for the held manoeuvre's first second, its next, and the detour's next.
