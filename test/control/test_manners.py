@@ -75,10 +75,11 @@ def test_it_looks_far_along_a_straight_path_but_not_round_a_corner():
     assert target([(0, 0), (3, 0), (3, 9)]) == pytest.approx((3, 0), abs=0.3)
 
 
+@pytest.mark.parametrize("offset", [0.0, 0.15])
 @pytest.mark.parametrize(("keep", "side"), [("right", -1), ("left", 1)])
-def test_it_keeps_to_its_side_when_it_meets_somebody(keep, side):
+def test_it_keeps_to_its_side_when_it_meets_somebody(keep, side, offset):
     navigator = Navigator(WHEELED, configured(control={"keep": keep}))
-    trip = drive(staged(corridor(3, walker(13, 0.0, -19, 1.1))), navigator)
+    trip = drive(staged(corridor(3, walker(13, side * offset, -19, 1.1))), navigator)
     x, y, _ = np.transpose(trip.poses)
     assert trip.outcome == Outcome.SUCCESS and side * y[np.argmax(x > 5.5)] > 0.2
 
