@@ -38,7 +38,7 @@ lint: setup
 	$(BIN)/python -m mypy
 
 test: lint
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
 
 # Latency, CPU, memory and start-up time of the nodes, then a soak with faulty messages.
 measure: setup

@@ -76,6 +76,7 @@ setup(
             "mypy>=1.15",
             "psutil",
             "pytest>=8,<9",
+            "pytest-xdist",
             "ruff",
             "selenium>=4.20",
             "stable-baselines3>=2.4",
