@@ -9,7 +9,7 @@ JOBS = {
     "predictor": Job("training.predictor", "PredictorTraining", "the trajectory predictor"),
     "occupancy": Job("training.occupancy", "OccupancyTraining", "the occupancy VAE"),
     "policy": Job("training.policy", "PolicyTraining", "the driving policy, by PPO"),
-    "recipe": Job("training.recipe", "Recipe", "the shipped policy, from nothing"),
+    "recipe": Job("training.recipe", "Recipe", "a policy like the shipped one, from nothing"),
 }
 
 

@@ -1,4 +1,4 @@
-"""The recipe of the shipped policy: from nothing, in stages that each start from the last."""
+"""The recipe of a policy: from nothing, in stages that each start from the last."""
 
 from pathlib import Path
 from typing import Any, Literal
