@@ -222,6 +222,7 @@ def test_the_recipe_runs_its_stages_in_turn_averages_the_last_and_resumes(tmp_pa
     exported = {"policy": load_model("policy", tmp_path / "policy.pt")[0].state_dict()}
     assert last["config"]["start_from"] == str(tmp_path / list(STAGES)[-2] / "policy.pt") and last["mean"]["count"] > 1
     mean = restore_policy(PolicyDesign(), last["mean"]["weights"])
+    assert not same_weights({"policy": mean.state_dict()}, last)
     mean.shun(WRONG_SIDE, 6.0)
     assert same_weights(exported, {"policy": mean.state_dict()})
     with pytest.raises(InputError, match="1-alone holds a run with steps 2520, not 5040"):
