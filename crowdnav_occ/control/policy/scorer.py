@@ -9,12 +9,13 @@ from crowdnav_occ.control.local_planner import LocalPlanner
 from crowdnav_occ.control.policy.features import PEOPLE, Observation
 from crowdnav_occ.control.policy.loading import open_policy
 from crowdnav_occ.control.policy.manoeuvres import COUNT
-from crowdnav_occ.control.policy.outlook import STARTLING
+from crowdnav_occ.control.policy.outlook import STARTLING, WRONG_SIDE
 from crowdnav_occ.control.policy.trained_range import TrainedRange
 from crowdnav_occ.inference.runner import Runner
 from crowdnav_occ.perception.mapping.forecast import Occupancy
 
 _CHUNK = 128
+_LEFT_SIDE_WEIGHT = 6.0  # a policy learns the left a third as often as the right, and keeps to it less well
 
 
 class PolicyScorer:
@@ -41,4 +42,7 @@ class PolicyScorer:
                 np.copyto(kept, new, where=due[:, None])
             if planner.config.caution and planner.observation.outlook.size:
                 self.scores[due] -= planner.config.caution * planner.observation.outlook[due, STARTLING]
+            if planner.config.keep == "left" and planner.observation.outlook.size:
+                few = due & ~planner.states["crowded"]  # in a crowd, a gap counts for more than its side
+                self.scores[few] -= _LEFT_SIDE_WEIGHT * planner.observation.outlook[few][:, WRONG_SIDE].sum(1)
         return self.scores
