@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdnav_occ.errors import UnusableReading
+from crowdnav_occ.geometry import length
 from crowdnav_occ.jit import finite_kernel
 from crowdnav_occ.perception.sensing.sweep import Sweep
 from crowdnav_occ.perception.tracking.classifier import PersonClassifier
@@ -29,6 +30,7 @@ _SIGMA_SCALE = 0.7
 _LIKELY_AT = math.log(LIKELY_PERSON / (1 - LIKELY_PERSON))  # log odds of being a person
 _CLUTTER_AT = -3.0  # half of this is enough for something out of sight
 _SURE_AT = 2.0  # under this, a name holds only in sight
+_SETTING_OFF = 0.3  # m/s
 _BRIEFLY = 0.3  # s; someone gone for longer is still avoided, but is named only if about to reappear
 
 
@@ -122,6 +124,12 @@ def _matters(state: TrackState) -> bool:
 
 
 @finite_kernel
+def _sets_off(state: TrackState) -> bool:
+    """Somebody who has stood is well under way before they have left enough free space to count as moving."""
+    return state.person and state.hidden == 0 and length(state.vx, state.vy) > _SETTING_OFF
+
+
+@finite_kernel
 def _write(state: TrackState, track: Track) -> None:
     torso = is_torso(state)
     track.id, track.x, track.y, track.age, track.hidden = state.id, state.x, state.y, state.age, state.hidden
@@ -129,7 +137,7 @@ def _write(state: TrackState, track: Track) -> None:
     track.person = state.person and (state.hidden <= _BRIEFLY * sure or state.returning)
     track.person |= state.presumed and state.hidden == 0
     track.probability = 1 / (1 + math.exp(-state.log_odds))
-    still = _is_clutter(state) or (is_static(state) and not torso)
+    still = _is_clutter(state) or (is_static(state) and not torso and not _sets_off(state))
     track.vx, track.vy = (0.0, 0.0) if still else (state.vx, state.vy)
     track.radius = state.radius
     if (state.in_upper or not torso) and (_is_body(state) or state.radius > LEG_WIDTH / 2):

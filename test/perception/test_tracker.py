@@ -120,6 +120,12 @@ def test_someone_who_sets_off_after_standing_is_never_lost(shape, velocity):
     assert abs(velocities(seen[8.5]) - velocity) < 0.4 and seen[9.5]["person"]
 
 
+@pytest.mark.parametrize(("velocity", "by"), [(0.6, 8.3), (0.5 + 0.5j, 8.2)])
+def test_someone_who_walks_on_after_a_wait_has_a_velocity_at_once(velocity, by):
+    seen = watch(lambda time: legs(2 + 1j, velocity, min(time, 1.5) + max(time - 8, 0)), by, ROOM)
+    assert velocities(seen[8.0]) == 0 and abs(velocities(seen[by]) - velocity) < 0.4
+
+
 @pytest.mark.parametrize(("shape", "from_wall"), [(legs, 0.2), (legs, 0.45), (torso, 0.42)])
 def test_a_walker_beside_a_wall_keeps_one_id(shape, from_wall):
     seen = watch(lambda time: shape(-3 + (2 - from_wall) * 1j, 1.0, time), 6, box(6, 2))
