@@ -59,8 +59,11 @@ def test_it_says_what_is_in_the_way():
     _, commands, objections = recklessly(staged(wall), True, 1, lambda _: [STRAIGHT_ON], routing=False)
     assert commands[0, 0, 0] <= 0 and objections[0, 0] == Objection.OBSTACLE
     crossing = Scene((0, 0), (9, 0), walkers=[Walker((3, -3.3), [(3, -3.3), (3, 9)], 1, 1.0)])
-    outcomes, _, objections = recklessly(staged(crossing), True, 60, lambda _: [STRAIGHT_ON])
-    assert Objection.PERSON in objections and outcomes[0] != Outcome.DROVE_INTO_PERSON
+    for style, objection in (("agile", Objection.PERSON), ("considerate", Objection.PASSING)):
+        world = staged(crossing)
+        world.setups[0].style = style
+        outcomes, _, objections = recklessly(world, True, 60, lambda _: [STRAIGHT_ON])
+        assert objection in objections and outcomes[0] != Outcome.DROVE_INTO_PERSON
 
 
 def test_it_leaves_safe_commands_alone():

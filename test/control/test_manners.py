@@ -12,12 +12,14 @@ from crowdnav_occ.control.policy.manoeuvres import COUNT, STRAIGHT_ON, manoeuvre
 from crowdnav_occ.control.safety.braking import ROLLOUT
 from crowdnav_occ.control.safety.passing import speed_past_people
 from crowdnav_occ.control.safety.people import driven_into
+from crowdnav_occ.control.safety.swerving import share_near_walkers
 from crowdnav_occ.control.scene import MOVER, SCENE
 from crowdnav_occ.control.state import ROBOT_STATE
 from crowdnav_occ.evaluation.episodes import run_episodes
 from crowdnav_occ.evaluation.metrics import summarise
 from crowdnav_occ.perception.mapping.obstacles import OBSTACLE
 from crowdnav_occ.sim.fleet import Fleet
+from crowdnav_occ.sim.hardware import NAMED_HARDWARE
 from crowdnav_occ.sim.scenario import Scenario
 from crowdnav_occ.sim.scene import Scene, Walker
 from crowdnav_occ.sim.state import AtEnd, CrowdModel, Outcome
@@ -34,16 +36,20 @@ def walker(x, y, to, pace, **manner):
     return Walker((x, y), [(x, y), (to, y)], 1, pace, yields=True, at_end=AtEnd.LEAVE, **manner)
 
 
-def fastest_close_pass(scene, style, speed):
-    """Of a driver that heads straight on at top speed, behind the guard."""
-    world = staged(scene, Robot(max_speed=speed))
-    fleet, fastest = Fleet(world, configured(control={"style": style}), None), 0.0
+def straight_on(scene, style, robot):
+    """The episode after each step of a driver that heads straight on at top speed, behind the guard."""
+    world = staged(scene, robot)
+    fleet, steps = Fleet(world, configured(control={"style": style}), None), []
     while not world.episodes["outcome"][0]:
         fleet.plan()
-        world.step(fleet.guard(np.array([[speed, 0.0, 0.0]])))
-        conduct = world.episodes["conduct"][0]
-        fastest = max(fastest, conduct["speed"] * (conduct["passing_gap"] < 0.3))
-    return fastest
+        world.step(fleet.guard(np.array([[robot.max_speed, 0.0, 0.0]])))
+        steps.append(world.episodes.copy())
+    return np.concatenate(steps)
+
+
+def fastest_close_pass(scene, style, speed):
+    conduct = straight_on(scene, style, Robot(max_speed=speed))["conduct"]
+    return max(conduct["speed"] * (conduct["passing_gap"] < 0.3))
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -158,6 +164,35 @@ def test_it_is_not_slowed_into_the_path_of_somebody_whom_it_would_clear(ahead, s
     scene["track_radius"], scene["track_sigma"], scene["track_x"] = 0.25, 0.15, ahead
     scene["track_y"][0] = 1.9 - 0.2 * np.arange(scene["track_y"].shape[1])
     assert (speed_past_people(scene, state, (1.0, 0.0, 0.0))[0] < 1) == slowed
+
+
+@pytest.mark.parametrize("pace", [0.5, 0.7, 0.9])
+@pytest.mark.parametrize("turns_at", [3, 4, 5, 6])
+def test_it_has_stopped_when_somebody_whom_it_follows_turns_back_into_it(pace, turns_at):
+    heedless = Walker((1.2, 0.1), [(-4, 0.1), (turns_at, 0.1)], 1, pace)
+    scene = Scene((0, 0), (20, 0), box(-5, -3, 25, 3), walkers=[heedless])
+    assert straight_on(scene, "considerate", Robot(command_delay=0.2))["outcome"][-1] == Outcome.WALKED_INTO
+
+
+@pytest.mark.parametrize(("aside", "slowed"), [(0.75, True), (1.2, False)])
+def test_it_allows_for_a_swerve_only_by_somebody_who_passes_close(aside, slowed):
+    scene, state, rollout = (np.zeros(1, kind)[0] for kind in (SCENE, ROBOT_STATE, ROLLOUT))
+    state["limits"], state["period"], state["hold"] = np.array(limits_of(WHEELED), LIMITS), 0.1, 0.1
+    state["vx"], scene["obstacles"], scene["tracks"], scene["track_person"] = 0.48, 1, 1, True
+    scene["track_radius"], scene["track_sigma"], scene["track_y"] = 0.25, 0.05, aside
+    scene["track_x"][0] = 0.6 - 0.3 * np.arange(scene["track_x"].shape[1])
+    assert (share_near_walkers(scene, state, (0.48, 0.0, 0.0), rollout)[0] < 1) == slowed
+
+
+def test_a_long_robot_does_not_swing_a_corner_at_somebody_who_walks_by():
+    scene, state, rollout = (np.zeros(1, kind)[0] for kind in (SCENE, ROBOT_STATE, ROLLOUT))
+    state["limits"], state["period"], state["hold"] = np.array(limits_of(NAMED_HARDWARE["cart"][0]), LIMITS), 0.1, 0.1
+    scene["tracks"], scene["track_person"], scene["track_radius"], scene["track_y"] = 1, True, 0.25, 0.65
+    scene["track_x"][0] = 0.4 + 0.25 * np.arange(scene["track_x"].shape[1])
+    state["wz"] = 1.0
+    assert share_near_walkers(scene, state, (0.0, 0.0, 1.0), rollout)[0] < 1
+    state["wz"] = -1.0
+    assert share_near_walkers(scene, state, (0.0, 0.0, -1.0), rollout)[0] == 1
 
 
 @pytest.mark.parametrize(("width", "dodging"), [(2.4, False), (3.2, True), (30, True)])

@@ -19,6 +19,7 @@ from crowdnav_occ.control.safety.hidden_edges import speed_past_edges
 from crowdnav_occ.control.safety.obstacles import PROBE, first_contact, gains_room, gather_hazards
 from crowdnav_occ.control.safety.passing import speed_past_people
 from crowdnav_occ.control.safety.people import SIGMAS, driven_into, gap_to_people, neared
+from crowdnav_occ.control.safety.swerving import share_near_walkers
 from crowdnav_occ.control.safety.unseen import OUTLINE, Outline, sample_outline, sight_along, sight_from
 from crowdnav_occ.control.scene import CLUTTER, MOVER, STILL, Scene
 from crowdnav_occ.control.state import CommandHistory, RobotState
@@ -140,12 +141,21 @@ def _slow_for_edges(case: _Case, command: Velocity) -> tuple[Velocity, Finding]:
 
 
 @kernel
-def _slow_for_people(case: _Case, command: Velocity, otherwise: Finding) -> tuple[Velocity, Finding]:
-    if case.state.manner.considerate:
-        cap, x, y = speed_past_people(case.scene, case.state, command)
-        if speed_of(command) > cap:
-            return _slowed(case, command, cap / speed_of(command), case.on_rails), (Objection.PASSING.value, x, y)
-    return command, otherwise
+def _slow_for_people(case: _Case, command: Velocity, finding: Finding) -> tuple[Velocity, Finding]:
+    """`finding` stands unless it is slowed."""
+    if not case.state.manner.considerate:
+        return command, finding
+    cap, x, y = speed_past_people(case.scene, case.state, command)
+    if speed_of(command) > cap:
+        command, finding = (
+            _slowed(case, command, cap / speed_of(command), case.on_rails),
+            (Objection.PASSING.value, x, y),
+        )
+    share, x, y = share_near_walkers(case.scene, case.state, command, case.rollout)
+    if share < 1:
+        same_arc = case.on_rails or case.state.limits.footprint.corners > 0  # a corner can swing into somebody
+        command, finding = _slowed(case, command, share, same_arc), (Objection.PASSING.value, x, y)
+    return command, finding
 
 
 @kernel

@@ -4,12 +4,11 @@ import math
 
 from crowdnav_occ.control.manner import BERTH, PASSING_SPEED
 from crowdnav_occ.control.motion import speed_of
-from crowdnav_occ.control.safety.people import gap_from_pose, person_at
+from crowdnav_occ.control.safety.people import gap_from_pose, person_at, person_velocity
 from crowdnav_occ.control.scene import Scene
 from crowdnav_occ.control.state import RobotState
 from crowdnav_occ.geometry import Velocity, clamp, length, moved, rotate
 from crowdnav_occ.jit import kernel
-from crowdnav_occ.perception.tracking.tracks import SAMPLE_PERIOD
 
 _TICK = 0.1  # s
 _BRAKING_SHARE = 0.6
@@ -17,7 +16,7 @@ _MARGIN, _SIGMAS = 0.05, 0.7  # m and sigmas of a forecast, beyond the berth
 _SIDESTEP = 0.06  # s of their walking that somebody may turn towards it, besides
 _BEHIND, _CATCHING_UP = -0.7, -0.85  # cosines of the angle from its direction of travel; the second for the faster
 _HORIZON = 1.5  # s, if it does not brake
-_SPEED_STEP = 0.06  # m/s
+SPEED_STEP = 0.06  # m/s
 _CROSSING, _ARC = 2.0, 0.45  # s that it looks ahead when crossing somebody's path, and for which it turns
 _IN_THEIR_PATH = 0.1  # m of gap
 _CROSSING_GAP, _ESCAPE_GAP = BERTH, 0.1  # m that its speed must leave them; the second in a crowd or the open
@@ -37,8 +36,7 @@ def _intrusion(scene: Scene, state: RobotState, command: Velocity, speed: float,
         for slot in range(scene.tracks):
             x, y, sigma = person_at(scene, slot, time)
             reach, dx, dy = scene.track_radius[slot] + BERTH + _MARGIN + _SIGMAS * sigma, x - pose[0], y - pose[1]
-            xs, ys, distance = scene.track_x[slot], scene.track_y[slot], length(dx, dy)
-            vx, vy = (xs[1] - xs[0]) / SAMPLE_PERIOD, (ys[1] - ys[0]) / SAMPLE_PERIOD
+            (vx, vy), distance = person_velocity(scene, slot), length(dx, dy)
             reach += _SIDESTEP * length(vx, vy)
             behind = _CATCHING_UP if vx * ahead_x + vy * ahead_y > speed else _BEHIND
             beside = dx * ahead_x + dy * ahead_y > behind * distance
@@ -69,10 +67,10 @@ def _least_gap(scene: Scene, state: RobotState, command: Velocity, wanted: float
 
 
 @kernel
-def _must_get_across(scene: Scene, state: RobotState, command: Velocity) -> bool:
-    """Slowing would leave it in somebody's path, and keeping its speed would not."""
+def must_get_across(scene: Scene, state: RobotState, command: Velocity, share: float) -> bool:
+    """Slowing to this share of its speed would leave it in somebody's path, and keeping its speed would not."""
     gap = _ESCAPE_GAP if state.crowded or scene.obstacles == 0 else _CROSSING_GAP
-    if _least_gap(scene, state, command, PASSING_SPEED) > _IN_THEIR_PATH:
+    if speed_of(command) == 0 or _least_gap(scene, state, command, share * speed_of(command)) > _IN_THEIR_PATH:
         return False
     return _least_gap(scene, state, command, speed_of(command)) > gap
 
@@ -85,8 +83,8 @@ def speed_past_people(scene: Scene, state: RobotState, command: Velocity) -> tup
         brushed = _intrusion(scene, state, command, speed, _BRAKING_SHARE * braking)[1]
         if brushed < 0:
             break
-        speed, slot = max(speed - _SPEED_STEP, PASSING_SPEED), brushed
-    if slot < 0 or _must_get_across(scene, state, command):
+        speed, slot = max(speed - SPEED_STEP, PASSING_SPEED), brushed
+    if slot < 0 or must_get_across(scene, state, command, PASSING_SPEED / speed_of(command)):
         return speed_of(command), 0.0, 0.0
     # Too late to slow down, it may do better to get across somebody's path than to brake in it.
     least = min(length(state.vx, state.vy) - braking * state.period, speed_of(command))

@@ -30,9 +30,28 @@ def person_at(scene: Scene, slot: int, time: float) -> tuple[float, float, float
 
 
 @kernel
+def person_velocity(scene: Scene, slot: int) -> tuple[float, float]:
+    xs, ys = scene.track_x[slot], scene.track_y[slot]
+    return (xs[1] - xs[0]) / SAMPLE_PERIOD, (ys[1] - ys[0]) / SAMPLE_PERIOD
+
+
+@kernel
 def gap_from_pose(footprint: Footprint, pose: Pose, x: float, y: float) -> float:
     ahead, side = rotate(x - pose[0], y - pose[1], math.cos(pose[2]), -math.sin(pose[2]))
     return gap_to_footprint(footprint, ahead, side)
+
+
+@kernel
+def closes_on(
+    footprint: Footprint, pose: Pose, velocity: Velocity, x: float, y: float, reach: float, least_speed: float
+) -> bool:
+    """Whether the body is within `reach` of a point, and moves towards it at over `least_speed`."""
+    if length(x - pose[0], y - pose[1]) >= footprint.circumscribed + reach:
+        return False
+    gap = gap_from_pose(footprint, pose, x, y)
+    return (
+        gap < reach and gap - gap_from_pose(footprint, moved(pose, velocity, _INSTANT), x, y) > least_speed * _INSTANT
+    )
 
 
 @kernel
@@ -43,13 +62,8 @@ def neared(
     for slot in range(scene.tracks):
         x, y, sigma = person_at(scene, slot, time)
         reach = scene.track_radius[slot] + sigmas * sigma
-        if scene.track_kind[slot] & kinds and length(x - pose[0], y - pose[1]) < footprint.circumscribed + reach:
-            gap = gap_from_pose(footprint, pose, x, y)
-            if (
-                gap < reach
-                and gap - gap_from_pose(footprint, moved(pose, velocity, _INSTANT), x, y) > AT_REST * _INSTANT
-            ):
-                return slot
+        if scene.track_kind[slot] & kinds and closes_on(footprint, pose, velocity, x, y, reach, AT_REST):
+            return slot
     return -1
 
 
