@@ -1,5 +1,6 @@
 """An office floor for Nav2: a corridor, five rooms, and a hall round a stairwell that the lidar cannot see."""
 
+import math
 from itertools import pairwise
 from random import Random
 
@@ -15,6 +16,7 @@ from crowdnav_occ.sim.world import World
 
 SIZE, CELL, MARGIN, DOOR = (18.0, 11.0), 0.05, 0.5, 1.2  # m
 START = (6.0, 5.75)
+COMMAND_DELAY = 0.2  # s: the base's own 0.1, and a period, since in real time the rig takes commands once in each
 STAIRWELL = (14.0, 4.5, 16.0, 6.5)  # x1 y1 x2 y2
 SLOW_ROOM, SLOW_PERCENT = (6.0, 7.0, 12.0, 11.0), 50
 SPOTS = [(2, 2), (6.5, 1.5), (10.5, 2), (2, 9.5), (10, 9), (17, 1), (17, 10), (17, 5.5), (13, 9.5), (13, 1.5), (1, 6.3)]
@@ -41,17 +43,30 @@ WALLS = [
 ]
 
 
-def building(people=0, seed=0):
-    """Every other person takes no notice of the robot. The odometry starts at zero, and drifts."""
+def setup_of(people, seed):
+    """Every other person takes no notice of the robot. The odometry drifts."""
     scene = Scene(START, (-100, -100), list(WALLS), trails=TRAILS, people=people, heading=0.0, time_limit=1e9)
     populate(Random(seed), scene, "yielding", must_yield=False)
     for walker in scene.walkers[::2]:
         walker.yields = False
+    return Setup(scene, Robot(), Lidar(range_max=12), legs=True, worn=True)
+
+
+def building(people=0, seed=0):
+    """The odometry starts at zero."""
     world = World(Scenario(people=0))
-    world.begin(Setup(scene, Robot(), Lidar(range_max=12), legs=True, worn=True), seed=seed)
+    world.begin(setup_of(people, seed), seed=seed)
     world.bases["odom_x"] = world.bases["odom_y"] = 0.0
     world.advance(np.arange(1), 0.0)
     return world
+
+
+def itinerary(legs, seed):
+    """Each spot is 4 to 9 m from the last as the crow flies."""
+    rng, spot = Random(seed), START
+    for _ in range(legs):
+        spot = rng.choice([each for each in SPOTS if 4 <= math.dist(each, spot) <= 9])
+        yield *spot, rng.uniform(-math.pi, math.pi)
 
 
 def gap_to_box(x, y, box):

@@ -7,7 +7,6 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
-from random import Random
 
 import numpy as np
 import rclpy
@@ -20,11 +19,10 @@ from crowdnav_occ.ros.nav2.params_file import GLOBAL_COSTMAP, LOCAL_COSTMAP, rea
 from crowdnav_occ.ros.sandbox import sandbox_environment
 from crowdnav_occ.settings import Settings
 from crowdnav_occ.sim.state import Outcome
-from ros.building import SPOTS, STAIRWELL, START, building, gap_to_box, write_maps
+from ros.building import COMMAND_DELAY, STAIRWELL, building, gap_to_box, itinerary, write_maps
 from ros.real_nav2 import Launch, Visitor, pose
 
 LEG_LIMIT = 90.0  # s
-COMMAND_DELAY = 0.2  # s: the base's own 0.1, and a period, since in real time the rig takes commands once in each
 BRUSH_GAP, BRUSH_SPEED = 0.3, 0.5  # m from edge to edge; m/s
 # The stock file holds MPPI to 0.5 m/s and a 3 m costmap. These follow its README for a horizon of 2.8 s at 1 m/s.
 MPPI = {
@@ -129,14 +127,6 @@ def start(launch, folder, controller, plan_round_people):
         launch.start(
             "run", *program, "--ros-args", "-r", f"__node:={name}", "-r", f"__ns:=/{namespace}", "--params-file", placed
         )
-
-
-def itinerary(legs, seed):
-    """Each spot is 4 to 9 m from the last as the crow flies."""
-    rng, spot = Random(seed), START
-    for _ in range(legs):
-        spot = rng.choice([each for each in SPOTS if 4 <= math.dist(each, spot) <= 9])
-        yield *spot, rng.uniform(-math.pi, math.pi)
 
 
 def travel(rig, stops, waypoints, deadline):
